@@ -6,7 +6,7 @@ import {
   type Meta,
   type ObjectRef,
 } from "../model/meta.js";
-import { kubectl, printable, shellWord, truncate } from "../model/text.js";
+import { formatTime, kubectl, printable, shellWord, truncate } from "../model/text.js";
 import { isBuiltIn } from "../model/workload.js";
 
 const HOUR_MS = 3_600_000;
@@ -51,7 +51,7 @@ export function overrideHint(
   const stillWanted = inPlace?.defect === undefined ? (inPlace?.rules ?? []) : [];
   const annotations = [
     `${ALLOW_ANNOTATION}=${[...new Set([...stillWanted.filter((id) => /^[a-z-]{1,40}$/.test(id)), ...denied])].join(",")}`,
-    `${ALLOW_UNTIL_ANNOTATION}=${new Date(now + HOUR_MS).toISOString().replace(/\.\d+Z$/, "Z")}`,
+    `${ALLOW_UNTIL_ANNOTATION}=${formatTime(now + HOUR_MS)}`,
     `${ALLOW_REASON_ANNOTATION}=say why`,
   ];
   const { apiVersion, kind, name, namespace } = holder;

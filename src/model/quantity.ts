@@ -46,7 +46,7 @@ export function larger(a: bigint, b: bigint): bigint {
   return a > b ? a : b;
 }
 
-function divideUp(dividend: bigint, divisor: bigint): bigint {
+export function divideUp(dividend: bigint, divisor: bigint): bigint {
   return (dividend + divisor - 1n) / divisor;
 }
 

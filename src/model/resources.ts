@@ -66,6 +66,11 @@ export function fitsIn(asked: Resources, room: Resources): boolean {
   return true;
 }
 
+/** Of any other resource, the request and the limit must be equal. */
+export function isOvercommittable(name: string): boolean {
+  return !isExtendedResource(name) && !name.startsWith("hugepages-");
+}
+
 export function isExtendedResource(name: string): boolean {
   return name.includes("/") && !name.includes("kubernetes.io/");
 }

@@ -30,6 +30,11 @@ export function listOf(names: readonly string[], most = 3): string {
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
 }
 
+/** RFC 3339, to the second. */
+export function formatTime(time: number): string {
+  return `${new Date(time).toISOString().slice(0, -5)}Z`;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

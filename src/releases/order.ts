@@ -5,6 +5,8 @@ import type { Workload } from "../model/workload.js";
 import { DEPLOY_TOOLS } from "./deploy-tools.js";
 import { replaces } from "./family.js";
 
+export const REVISION_ANNOTATION = "deployment.kubernetes.io/revision";
+
 type Rank = (workload: Workload) => number | undefined;
 
 /** Pass the Deployment whose ReplicaSets these are, if they have one. */
@@ -20,7 +22,7 @@ export function currentReplicaSet(deployment: Workload, sets: readonly Workload[
 
 function rankUnder(deployment: Workload, sets: readonly Workload[]): Rank {
   const current = currentReplicaSet(deployment, sets);
-  return (set) => (set === current ? Infinity : countAnnotation(set, "deployment.kubernetes.io/revision"));
+  return (set) => (set === current ? Infinity : countAnnotation(set, REVISION_ANNOTATION));
 }
 
 function rankAmong(releases: readonly Workload[]): Rank {

@@ -27,7 +27,7 @@ export const belowAutoscaler: Rule = {
       {
         level: "deny",
         message: `${name} drops from ${change.before.replicas} replicas to ${replicas}, under the minimum of ${autoscaler.minReplicas} in HorizontalPodAutoscaler ${autoscaler.name}.`,
-        fix: "Leave replicas out of the manifest, or lower minReplicas.",
+        fix: `Set replicas to at least ${autoscaler.minReplicas}, or leave it out of the manifest.`,
         path: ["spec", "replicas"],
       },
     ];

@@ -1,7 +1,7 @@
 import { NONE } from "../model/json.js";
 import { listOf } from "../model/text.js";
 import type { Rule } from "./rule.js";
-import { isOrdered, isRetained, membersOf, setChangeOf } from "./support/members.js";
+import { firstOrdinal, isOrdered, isRetained, membersOf, ordinalOf, setChangeOf } from "./support/members.js";
 import { whyNotReady } from "./support/phrases.js";
 
 /** A Parallel StatefulSet drops its highest ordinals at once, ready or not. */
@@ -20,15 +20,18 @@ export const lastReadyMember: Rule = {
     const { before, after } = set;
     const pods = membersOf(set, context);
     const ready = pods.filter((pod) => pod.ready && isRetained(pod, before));
-    if (ready.length === 0 || ready.some((pod) => isRetained(pod, after))) return NONE;
+    const nearest = ready.find((pod) => ordinalOf(pod) >= firstOrdinal(after)) ?? ready.at(-1);
+    if (nearest === undefined || ready.some((pod) => isRetained(pod, after))) return NONE;
 
     const kept = pods.filter((pod) => isRetained(pod, after));
     const keptNames = listOf(kept.map(({ name }) => name)) || "pods that have yet to start";
+    const replicas = ordinalOf(nearest) - firstOrdinal(after) + 1;
+    const keeping = replicas > 0 ? `replicas to ${replicas}` : `ordinals.start to ${ordinalOf(nearest)}`;
     return [
       {
         level: "deny",
         message: `${after.name} would lose every ready pod (${listOf(ready.map(({ name }) => name))}) and keep only ${keptNames}, not ready${whyNotReady(kept)}.`,
-        fix: "Get one of those ready first, or keep a ready ordinal.",
+        fix: `Get one of those ready first, or set ${keeping}, which keeps ${nearest.name}.`,
         path: ["spec", "replicas"],
       },
     ];

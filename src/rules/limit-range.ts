@@ -1,12 +1,13 @@
 import type { LimitRange } from "../model/constraints.js";
 import { NONE } from "../model/json.js";
-import { isBlock, type PodShape, resourcesPath } from "../model/pod-shape.js";
-import { formatQuantity } from "../model/quantity.js";
+import { type Container, isBlock, type PodShape, resourcesPath } from "../model/pod-shape.js";
+import { asScheduled, divideUp, formatQuantity, larger, type Quantity, UNIT } from "../model/quantity.js";
 import { listOf } from "../model/text.js";
 import { type Demands, demandsOf, demandsUnder } from "../scheduling/demand.js";
 import { type Breach, breachesOf } from "../scheduling/limit-range.js";
 import type { Rule } from "./rule.js";
 import { asWarning, type Fault, isDenial, judgeFaults } from "./support/faults.js";
+import { fieldsToSet } from "./support/lowering.js";
 import { holderName } from "./support/phrases.js";
 
 /** A LimitRange refuses pods, not templates: the Deployment is accepted, and no pod ever appears. */
@@ -37,7 +38,7 @@ function faultsUnder(demands: Demands, ranges: readonly LimitRange[]): readonly 
   const outcomes = demands.map((demand) => breachesOf(demand, ranges).filter((breach) => isKnown(breach, shape)));
   const breaches = outcomes.find((some) => some.length > 0);
   if (breaches === undefined) return NONE;
-  const faults = breaches.map((breach) => toFault(breach, shape, ranges));
+  const faults = breaches.map((breach) => toFault(breach, fixOf(decisive(breach, breaches)), shape, ranges));
   return outcomes.every((some) => some.length > 0) ? faults : faults.map(asWarning);
 }
 
@@ -46,49 +47,65 @@ function isKnown({ amount, container, kind }: Breach, shape: PodShape): boolean 
   return !isBlock(shape) || (amount !== undefined && (container !== undefined || kind === "max"));
 }
 
-function toFault(breach: Breach, shape: PodShape, ranges: readonly LimitRange[]): Fault {
+/** Raising the limit to the request is no fix where the request is over the maximum. */
+function decisive(breach: Breach, all: readonly Breach[]): Breach {
+  const caps = ({ kind, container, resource }: Breach): boolean =>
+    kind === "max" && container === breach.container && resource === breach.resource;
+  return (breach.kind === "default-limit" && all.find(caps)) || breach;
+}
+
+function toFault(breach: Breach, fix: string, shape: PodShape, ranges: readonly LimitRange[]): Fault {
   const { container, resource, side, kind, amount, bound } = breach;
   const holder = holderName(shape, container);
   const range = `LimitRange ${breach.range ?? listOf(ranges.map(({ name }) => name))}`;
-  const [problem, fix] = describe(breach, range);
   return {
     key: `${holder} ${resource} ${kind}`,
     excess: amount === undefined ? 0n : kind === "min" ? bound - amount : amount - bound,
     level: "deny",
-    message: `${holder}: ${problem}, so its pods will be refused.`,
+    message: `${holder}: ${problemOf(breach, range)}, so its pods will be refused.`,
     fix,
     path: [...resourcesPath(shape, container), side, resource],
   };
 }
 
-function describe({ resource, side, kind, amount, bound }: Breach, range: string): [problem: string, fix: string] {
+function problemOf({ resource, side, kind, amount, bound }: Breach, range: string): string {
   const field = `${side}.${resource}`;
-  const [has, most] = [formatQuantity(resource, amount ?? 0n), formatQuantity(resource, bound)];
-  const [ratio, mostRatio] = [Number(amount ?? 0n) / 1000, Number(bound) / 1000];
-  const atBound =
-    kind === "ratio"
-      ? `, with the limit at most ${mostRatio} times the request`
-      : ` to at ${kind === "min" ? "least" : "most"} ${most}`;
-  if (amount === undefined) return [`${field} is not set, and ${range} demands it`, `Set ${field}${atBound}.`];
+  if (amount === undefined) return `${field} is not set, and ${range} demands it`;
+  const [has, most] = [formatQuantity(resource, amount), formatQuantity(resource, bound)];
   switch (kind) {
     case "min":
-      return [`${field} ${has} is under the minimum of ${most} in ${range}`, `Set ${field}${atBound}.`];
+      return `${field} ${has} is under the minimum of ${most} in ${range}`;
     case "max":
-      return [`${field} ${has} is over the maximum of ${most} in ${range}`, `Set ${field}${atBound}.`];
+      return `${field} ${has} is over the maximum of ${most} in ${range}`;
     case "ratio":
-      return [
-        `${field} is ${ratio} times the request, and ${range} allows ${mostRatio}`,
-        `Set requests.${resource}${atBound}.`,
-      ];
+      return `${field} is ${asRatio(amount)} times the request, and ${range} allows ${asRatio(bound)}`;
     case "default-limit":
-      return [
-        `${field} ${has} does not go with the default limit of ${most} from ${range}`,
-        `Set limits.${resource} to ${has}.`,
-      ];
+      return `${field} ${has} does not go with the default limit of ${most} from ${range}`;
     case "pod-level":
-      return [
-        `${field} comes to ${has} with the defaults of ${range}, over the pod-level ${most}`,
-        `Set ${field} on each container, within ${most}.`,
-      ];
+      return `${field} comes to ${has} with the defaults of ${range}, over the pod-level ${most}`;
   }
+}
+
+function fixOf({ container, resource, side, kind, amount = 0n, bound }: Breach): string {
+  const [field, most] = [`${side}.${resource}`, formatQuantity(resource, bound)];
+  if (kind === "default-limit") return `Set limits.${resource} to ${formatQuantity(resource, amount)}.`;
+  if (kind === "pod-level") return `Set ${field} on each container, within ${most}.`;
+  if (kind === "ratio") return fixOfRatio(container, resource, bound);
+  const atBound = `at ${kind === "min" ? "least" : "most"} ${most}`;
+  if (container === undefined) return `Set ${field} on each container, to ${atBound} in all.`;
+  return `Set ${fieldsToSet(container, side, resource, bound)} to ${atBound}.`;
+}
+
+function fixOfRatio(container: Container | undefined, resource: string, ratio: Quantity): string {
+  const [request, limit] = [container?.requests[resource], container?.limits[resource]];
+  if (limit) {
+    const least = asScheduled(resource, divideUp(limit * UNIT, larger(ratio, UNIT)));
+    return `Set requests.${resource} to at least ${formatQuantity(resource, least)}.`;
+  }
+  if (request) return `Set limits.${resource} to at most ${formatQuantity(resource, (request * ratio) / UNIT)}.`;
+  return `Set requests.${resource} and limits.${resource}, with the limit at most ${asRatio(ratio)} times the request.`;
+}
+
+function asRatio(quantity: Quantity): number {
+  return Number(quantity) / 1000;
 }

@@ -1,17 +1,17 @@
 import type { Change } from "../model/change.js";
 import { NONE } from "../model/json.js";
 import type { PodShape } from "../model/pod-shape.js";
-import { formatQuantity, larger, type Quantity } from "../model/quantity.js";
-import { entriesOf, isExtendedResource, type Resources } from "../model/resources.js";
+import { entriesOf } from "../model/resources.js";
 import { listOf } from "../model/text.js";
 import type { Workload } from "../model/workload.js";
+import { daemonLoad } from "../scheduling/daemons.js";
 import { type Demand, demandsOf } from "../scheduling/demand.js";
 import { ceilingOf, type Growth, growthOf, mayHold, shapesFor, surelyHolds } from "../scheduling/growth.js";
-import { allGroups, eligibleGroups, findNode, largestOf, type NodeGroup } from "../scheduling/node-groups.js";
+import { allGroups, eligibleGroups, findNode, largestOf } from "../scheduling/node-groups.js";
 import type { Context, Finding, Rule } from "./rule.js";
 import { crowdingOf, outgrowsNodes } from "./support/crowding.js";
 import { asWarning, type Fault, isDenial, judgeFaults } from "./support/faults.js";
-import { sourceOf } from "./support/phrases.js";
+import { oversizeFaults } from "./support/oversize.js";
 import { podLevelOverflows } from "./support/pod-level.js";
 
 /** A pod larger than every node stays Pending for ever, and Kubernetes accepts its Deployment without a word. */
@@ -62,11 +62,16 @@ function misfitsOf(demand: Demand, workload: Workload, context: Context): readon
   const mayGrow = growth.shapes === undefined || shapes.some((candidate) => mayHold(candidate, requests));
   if (mayGrow && groups.length === 0) return NONE;
 
-  const rooms = groups.flatMap((group) => group.sizes.map((size) => size.largest));
   // What a shape does not state is unknown, so it is taken to be enough.
-  if (!mayGrow) rooms.push(...shapes.map((candidate) => ({ ...requests, ...ceilingOf(candidate) })));
+  const toCome = mayGrow ? [] : shapes.map((candidate) => ({ ...requests, ...ceilingOf(candidate) }));
+  const sizes = groups.flatMap((group) => group.sizes);
+  const load = daemonLoad(cluster).beside(workload);
+  const rooms = {
+    empty: [...sizes.map((size) => size.largest), ...toCome],
+    besideDaemons: [...sizes.map(({ nodes: [node] }) => load.leftOn(node)), ...toCome],
+  };
   const isCertain = !mayGrow && shape.usesDefaultScheduler && placement.nodeName === undefined;
-  const faults = tooLarge(demand, rooms, allGroups(nodes));
+  const faults = oversizeFaults(demand, rooms, allGroups(nodes));
   return isCertain ? faults : faults.map((fault) => uncertain(fault, mayGrow ? growth : undefined));
 }
 
@@ -87,52 +92,4 @@ function noNode({ shape, placement }: Demand): Fault {
     fix: "Check the selector and tolerations, or add such a node.",
     path: [...shape.path, placement.nodeAffinity ? "affinity" : "nodeSelector"],
   };
-}
-
-function tooLarge(demand: Demand, rooms: readonly Resources[], everyNode: readonly NodeGroup[]): Fault[] {
-  const largest = largestOf(rooms);
-  const asked = entriesOf(demand.requests);
-  const beyond = asked.filter(([name, amount]) => amount > (largest[name] ?? 0n));
-  if (beyond.length === 0) return [noSingleNode(demand, rooms)];
-  return beyond.map(([name, amount]) => {
-    const [source, most] = [sourceOf(demand, name), largest[name] ?? 0n];
-    const [wanted, given] = [formatQuantity(name, amount), formatQuantity(name, most)];
-    // A device plugin may be on its way, and a scheduler can be told to ignore such a resource.
-    const isUnknown = isExtendedResource(name) && !everyNode.some((group) => group.largest[name]);
-    return {
-      key: `${demand.shape.path} ${name}`,
-      excess: timesOver(amount, most),
-      level: isUnknown ? "warn" : "deny",
-      message: `The pod needs ${wanted} ${name} (${source.text}), but no eligible node can give more than ${given}.`,
-      fix: most === 0n ? `Select nodes that have ${name}.` : `Ask for at most ${given}, or select larger nodes.`,
-      path: source.path,
-    };
-  });
-}
-
-/** Each resource is on some node, but no node has them all. */
-function noSingleNode(demand: Demand, rooms: readonly Resources[]): Fault {
-  const asked = entriesOf(demand.requests);
-  const worst = (room: Resources): bigint =>
-    asked.reduce((most, [name, amount]) => larger(most, timesOver(amount, room[name] ?? 0n)), 0n);
-  const closest = rooms.reduce((best, room) => (worst(room) < worst(best) ? room : best));
-  const scarce = asked.filter(([name, amount]) => rooms.some((room) => amount > (room[name] ?? 0n)));
-  const [short = "cpu"] = scarce.find(([name, amount]) => amount > (closest[name] ?? 0n)) ?? [];
-  const describe = (amounts: Resources): string =>
-    listOf(scarce.map(([name]) => `${formatQuantity(name, amounts[name] ?? 0n)} ${name}`));
-  const source = sourceOf(demand, short);
-  return {
-    key: undefined,
-    excess: worst(closest),
-    level: "deny",
-    message:
-      `The pod needs ${describe(demand.requests)} on one node (${source.text}), ` +
-      `but the closest eligible node gives ${describe(closest)}.`,
-    fix: `Ask for at most ${formatQuantity(short, closest[short] ?? 0n)} ${short}, or select larger nodes.`,
-    path: source.path,
-  };
-}
-
-function timesOver(amount: Quantity, room: Quantity): bigint {
-  return (amount * 10n ** 18n) / larger(room, 1n);
 }

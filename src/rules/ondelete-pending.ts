@@ -3,7 +3,7 @@ import { plural } from "../model/text.js";
 import { isHealthy } from "../model/workload.js";
 import { byName } from "../releases/order.js";
 import type { Rule } from "./rule.js";
-import { isRetained, revisionOf, setChangeOf, templateRevisions } from "./support/members.js";
+import { firstOrdinal, isRetained, revisionOf, setChangeOf, templateRevisions } from "./support/members.js";
 import { commandOn } from "./support/phrases.js";
 import { livePods } from "./support/removal.js";
 
@@ -28,7 +28,7 @@ export const onDeletePending: Rule = {
     const count = behind?.length ?? Math.min(before.replicas, after.replicas);
     if (count === 0) return NONE;
 
-    const highest = (after.stateful?.firstOrdinal ?? 0) + Math.min(before.replicas, after.replicas) - 1;
+    const highest = firstOrdinal(after) + Math.min(before.replicas, after.replicas) - 1;
     const name = behind?.toSorted(byName).at(-1)?.name ?? `${after.name}-${highest}`;
     return [
       {

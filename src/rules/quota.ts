@@ -3,7 +3,7 @@ import type { ResourceQuota } from "../model/constraints.js";
 import { NONE } from "../model/json.js";
 import { isBlock, resourcesPath } from "../model/pod-shape.js";
 import { formatQuantity, type Quantity } from "../model/quantity.js";
-import { listOf } from "../model/text.js";
+import { listOf, plural } from "../model/text.js";
 import type { Workload } from "../model/workload.js";
 import { type Demand, type Demands, demandsOf, demandsUnder } from "../scheduling/demand.js";
 import { countNodes, eligibleGroups } from "../scheduling/node-groups.js";
@@ -18,6 +18,7 @@ import {
 } from "../scheduling/quota.js";
 import type { Context, Finding, Rule } from "./rule.js";
 import { asWarning, type Fault, isDenial, judgeFaults, writtenWorkload } from "./support/faults.js";
+import { lowerTo } from "./support/lowering.js";
 import { holderName, sourceOf } from "./support/phrases.js";
 
 /** A quota refuses pods, not templates: the Deployment is accepted, and no pod ever appears. */
@@ -95,7 +96,10 @@ function tooLarge(demand: Demand, quota: ResourceQuota, key: string): Fault | un
     excess: charge - hard,
     level: "deny",
     message: `One pod needs ${needs} of ${key}${source ? ` (${source.text})` : ""}, but ResourceQuota ${quota.name} allows ${most} in all.`,
-    fix: hard === 0n ? `Have ${key} raised in the quota.` : `Ask for at most ${most}, or have the quota raised.`,
+    fix:
+      metered && hard > 0n
+        ? `${lowerTo(demand, metered.resource, hard, metered.side)}, or have the quota raised to ${needs}.`
+        : `Have ${key} raised to ${needs} in the quota.`,
     path: source?.path,
   };
 }
@@ -139,12 +143,14 @@ function outgrown(
   const hard = quota.hard[key] ?? 0n;
   const most = hard > others ? (hard - others) / charge : 0n;
   const held = others > 0n ? `, of which others use ${formatQuantity(key, others)}` : "";
+  const less =
+    most > 0n && workload.kind !== "DaemonSet" ? `Run at most ${plural(Number(most), "pod")}` : "Ask for less";
   return {
     level: "warn",
     message:
       `${workload.name} needs ${formatQuantity(key, charge * pods)} of ${key}, but ResourceQuota ${quota.name} ` +
       `allows ${formatQuantity(key, hard)}${held}: ${most} of its ${pods} pods can run.`,
-    fix: "Run fewer or smaller pods, or have the quota raised.",
+    fix: `${less}, or have the quota raised to ${formatQuantity(key, charge * pods + others)}.`,
     path: ["spec", "replicas"],
   };
 }

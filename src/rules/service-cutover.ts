@@ -5,7 +5,7 @@ import { WORKLOAD_KINDS } from "../model/kinds.js";
 import { STRICT_KEY } from "../model/meta.js";
 import { belongsTo, isActive, type Pod } from "../model/pod.js";
 import { formatSelector, type Selector, selects } from "../model/selector.js";
-import { plural } from "../model/text.js";
+import { kubectl, plural } from "../model/text.js";
 import { isCopiedFromOwner, isSameObject, servingPods, type Workload } from "../model/workload.js";
 import { isAutomatic } from "../releases/actors.js";
 import { byName } from "../releases/order.js";
@@ -52,7 +52,8 @@ function judgeSelector({ before, after, namespace }: ServiceChange, context: Con
   const ready = serving?.filter((pod) => pod.ready).length ?? 0;
   if (ready === 0 || next === undefined || next.some((pod) => pod.ready)) return NONE;
 
-  const move = `Service ${after.name} would move from ${plural(ready, "ready pod")} to ${formatSelector(after.selector)}`;
+  const selector = formatSelector(after.selector);
+  const move = `Service ${after.name} would move from ${plural(ready, "ready pod")} to ${selector}`;
   const path = ["spec", "selector"];
   if (next.length === 0) {
     // Helm applies Services before workloads.
@@ -64,7 +65,7 @@ function judgeSelector({ before, after, namespace }: ServiceChange, context: Con
       // Argo Rollouts points a preview Service at pods that are still starting.
       level: isManagedByArgo(after) ? "warn" : "deny",
       message: `${move}, which has 0 of ${next.length} ready${whyNotReady(next)}.`,
-      fix: "Switch once one of them is ready.",
+      fix: `Switch once one of them is ready: ${kubectl(namespace, "get", "pods", `--selector=${selector}`)}`,
       path,
     },
   ];
@@ -116,7 +117,7 @@ function pruned(service: Service, workload: Workload, level: Finding["level"]): 
   return {
     level,
     message: `${workload.name} has the last ${plural(servingPods(workload), "ready pod")} of Service ${service.name}, and no successor is in sight.`,
-    fix: "Start its successor first, or delete the Service first if the app is meant to go.",
+    fix: `Start its successor first or, if the app is meant to go: ${commandOn(service, "delete")}`,
   };
 }
 

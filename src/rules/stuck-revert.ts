@@ -21,7 +21,7 @@ export const stuckRevert: Rule = {
       {
         level: "warn",
         message: `The revert of ${set.after.name} waits for ever on ${listOf(names)}, unready at the failed revision.`,
-        fix: `Delete it: ${kubectl(change.namespace, "delete", "pod", ...names)}`,
+        fix: `Delete ${names.length > 1 ? "them" : "it"}: ${kubectl(change.namespace, "delete", "pod", ...names)}`,
         path: ["spec", "template"],
       },
     ];

@@ -1,6 +1,6 @@
 import { NONE } from "../model/json.js";
 import type { Pod } from "../model/pod.js";
-import { listOf } from "../model/text.js";
+import { formatTime, listOf } from "../model/text.js";
 import { isAutomatic } from "../releases/actors.js";
 import type { Finding, Rule } from "./rule.js";
 import { membersOf, setChangeOf } from "./support/members.js";
@@ -33,11 +33,11 @@ export const stuckTerminating: Rule = {
   },
 };
 
-function toFinding({ name, shape, finalizers }: Pod, level: Finding["level"]): Finding {
+function toFinding({ name, shape, finalizers, deletionDeadline = 0 }: Pod, level: Finding["level"]): Finding {
   const held = finalizers.length > 0 ? `finalizers: ${listOf(finalizers)}` : "no finalizers";
   return {
     level,
-    message: `${name} is terminating past its grace period and blocks its ordinal (node ${shape.nodeName ?? "none"}; ${held}).`,
+    message: `${name} is still terminating after ${formatTime(deletionDeadline)} and blocks its ordinal (node ${shape.nodeName ?? "none"}; ${held}).`,
     fix: `Make sure that the node is really down before any forced delete${finalizers.length > 0 ? ", and let the finalizers finish" : ""}.`,
   };
 }

@@ -71,9 +71,10 @@ function toFinding(workload: Workload, blockage: Blockage, isRollout: boolean, d
   return {
     level: denies ? "deny" : "warn",
     message: `${outcome}: ${blockage.reason}, and maxUnavailable is ${unavailable}${kind === "Deployment" ? rounded : ""}.`,
-    fix: needsAllGone
-      ? `Set ${field} to {type: Recreate, rollingUpdate: null}.`
-      : `Set ${field}.rollingUpdate to {maxSurge: 0, maxUnavailable: 1}.`,
+    fix:
+      needsAllGone && kind === "Deployment"
+        ? `Set ${field} to {type: Recreate, rollingUpdate: null}.`
+        : `Set ${field}.rollingUpdate to {maxSurge: 0, maxUnavailable: ${needsAllGone ? "100%" : 1}}.`,
     path: ["spec", field],
     repair: denies && keepsServing && !needsAllGone ? repair : undefined,
   };

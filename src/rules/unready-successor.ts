@@ -12,15 +12,8 @@ import { isControllerStep, judgeControllerStep, keepLastReplica } from "./suppor
 import { scanReleases } from "./support/held-releases.js";
 import { judgeMemberDelete } from "./support/member-delete.js";
 import { commandOn } from "./support/phrases.js";
-import {
-  failingReplicaSet,
-  hasReadyPods,
-  liveSiblings,
-  type Removal,
-  readiness,
-  readyPods,
-  removalOf,
-} from "./support/removal.js";
+import { hasReadyPods, liveSiblings, type Removal, readiness, readyPods, removalOf } from "./support/removal.js";
+import { failedRolloutOf, rollBackToSet } from "./support/rollback.js";
 import { waitsForRoom } from "./support/surge-room.js";
 
 /** Shrinking the serving release before its replacement is ready drops traffic. */
@@ -91,30 +84,35 @@ function deploymentOf({ kind, owner, namespace }: Workload, context: Context): W
   return context.live({ kind: "Deployment", namespace, name: owner.name })?.[0];
 }
 
-function denial({ before, left }: Removal, successor: Workload, isNewer: boolean, context: Context): Finding {
+function denial(removal: Removal, successor: Workload, isNewer: boolean, context: Context): Finding {
+  const { before, left } = removal;
   const ready = servingPods(before);
   return {
     level: "deny",
     message:
       `${before.name} would lose ${ready - left} of its ${plural(ready, "ready pod")} while ` +
       `${isNewer ? "its successor" : "the app's other release"} ${readiness(successor, context)}.`,
-    fix: `Fix ${successor.name} or ${wayOut(successor)}, then retry.`,
+    fix: wayOut(removal, successor, isNewer, context),
     path: ["spec", "replicas"],
   };
 }
 
 /** An owner would undo a change to the release itself. */
-function wayOut(release: Workload): string {
-  const { owner } = release;
-  if (owner === undefined) return `scale it to 0 (${commandOn(release, "scale", "--replicas=0")})`;
-  if (owner.kind === "Deployment") return `roll back (${commandOn({ ...release, ...owner }, "rollout undo")})`;
-  return `give it up through ${owner.kind} ${owner.name}`;
+function wayOut({ before, left }: Removal, successor: Workload, isNewer: boolean, context: Context): string {
+  const { name, owner } = successor;
+  if (owner === undefined)
+    return `Fix ${name} or scale it to 0 (${commandOn(successor, "scale", "--replicas=0")}), then retry.`;
+  const deployment = deploymentOf(before, context);
+  if (deployment === undefined) return `Fix ${name} or give it up through ${owner.kind} ${owner.name}, then retry.`;
+  if (isNewer) return `Fix ${name} or roll back (${rollBackToSet(deployment, before)}), then retry.`;
+  return `Scale its Deployment instead: ${commandOn(deployment, "scale", `--replicas=${left}`)}`;
 }
 
 function warnOfThinSuccessor(before: Workload, successor: Workload, context: Context): readonly Finding[] {
   if (readyPods(successor, context) >= successor.replicas / 2) return NONE;
   const message = `${before.name} loses ready pods while its successor ${readiness(successor, context)}.`;
-  return [{ level: "warn", message, fix: "Wait for more of them to be ready.", path: ["spec", "replicas"] }];
+  const fix = `Wait until ${Math.ceil(successor.replicas / 2)} of them are ready.`;
+  return [{ level: "warn", message, fix, path: ["spec", "replicas"] }];
 }
 
 /** The controller shrinks all ReplicaSets in proportion, so ready pods go even where the new count would cover them. */
@@ -123,13 +121,14 @@ function warnOfFailedRollout(change: Change, context: Context): readonly Finding
   const { before } = change;
   const left = change.after?.replicas ?? 0;
   if (left === 0 || left >= before.replicas) return NONE;
-  const failing = failingReplicaSet(before, context.cluster.list("ReplicaSet", before.namespace));
-  if (failing === undefined) return NONE;
+  const failed = failedRolloutOf(before, context.cluster.list("ReplicaSet", before.namespace));
+  if (failed === undefined) return NONE;
+  const { failing, serving } = failed;
   return [
     {
       level: "warn",
       message: `Scaling ${before.name} to ${left} costs serving pods: its new ReplicaSet ${failing.name} has 0 of ${failing.replicas} ready.`,
-      fix: `Roll back first: ${commandOn(before, "rollout undo")}`,
+      fix: `Roll back first: ${rollBackToSet(before, serving)}`,
       path: ["spec", "replicas"],
     },
   ];

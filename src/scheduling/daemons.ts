@@ -13,8 +13,10 @@ export interface DaemonLoad {
   /** Of all DaemonSets together, which no node exceeds. */
   readonly most: Resources;
   on(node: Node): Resources;
-  /** The load of all but this DaemonSet. */
-  beside(daemonSet: Workload): DaemonLoad;
+  /** What they leave of a node, which may be less than nothing. */
+  leftOn(node: Node): Resources;
+  /** The load of all but this workload. */
+  beside(workload: Workload): DaemonLoad;
 }
 
 interface Daemon {
@@ -45,23 +47,28 @@ function toLoad(daemons: readonly Daemon[]): DaemonLoad {
   const sum = (some: readonly Demand[]): Resources =>
     some.reduce<Resources>((total, { requests }) => addResources(addResources(total, requests), ONE_POD), NOTHING);
   const byNode = new WeakMap<Node, Resources>();
-  return {
+  const load: DaemonLoad = {
     most: sum(demands),
     on(node) {
-      const load =
+      const taken =
         byNode.get(node) ??
         sum(demands.filter(({ placement, requests }) => isEligible(placement, node) && couldHold(node, requests)));
-      byNode.set(node, load);
-      return load;
+      byNode.set(node, taken);
+      return taken;
     },
-    beside: (own) => toLoad(daemons.filter(({ daemonSet }) => !isSameObject(daemonSet, own))),
+    leftOn: (node) => addResources(node.allocatable, load.on(node), -1n),
+    beside: (own) =>
+      own.kind === "DaemonSet" ? toLoad(daemons.filter(({ daemonSet }) => !isSameObject(daemonSet, own))) : load,
   };
+  return load;
 }
 
 /** The nodes that may lack room for `requests` beside `taken`. Whole classes of nodes are cleared at once. */
 export function tightNodes(groups: readonly NodeGroup[], requests: Resources, taken: Resources): Node[] {
   return groups.flatMap(({ sizes }) =>
-    sizes.flatMap((size) => (slotsOn({ allocatable: smallestOf(size) }, requests, taken) > 0 ? NONE : size.nodes)),
+    sizes.flatMap((size): readonly Node[] =>
+      slotsOn({ allocatable: smallestOf(size) }, requests, taken) > 0 ? NONE : size.nodes,
+    ),
   );
 }
 

@@ -31,7 +31,7 @@ export function resourceHeldByNeighbours(rollout: Rollout, workload: Workload): 
   if (held === NOTHING) return undefined;
 
   let free = addResources(addResources(NOTHING, held, -1n), old.requests, BigInt(-replicas));
-  for (const node of pool) free = addResources(addResources(free, node.allocatable), daemonLoad(cluster).on(node), -1n);
+  for (const node of pool) free = addResources(free, daemonLoad(cluster).leftOn(node));
   return entriesOf(next.requests).find(([name, amount]) => amount > 0n && amount > (free[name] ?? 0n))?.[0];
 }
 

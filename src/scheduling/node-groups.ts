@@ -12,7 +12,7 @@ export const HOSTNAME = "kubernetes.io/hostname";
 
 /** Nodes of about one size, the largest first. */
 export interface SizeClass {
-  readonly nodes: readonly Node[];
+  readonly nodes: readonly [Node, ...Node[]];
   /** The most of each resource that any of them has. */
   readonly largest: Resources;
 }
@@ -127,7 +127,7 @@ function toGrouping(nodes: readonly Node[], keys: readonly string[]): Grouping {
 
 function toGroup(members: [Traits, ...Traits[]]): NodeGroup {
   const sizes = [...groupBy(members, ({ roughSize }) => roughSize).values()].map((alike) => {
-    const nodes = alike.map(({ node }) => node);
+    const nodes = alike.map(({ node }) => node) as [Node, ...Node[]];
     return { nodes, largest: largestOf(nodes.map((node) => node.allocatable)) };
   });
   return {

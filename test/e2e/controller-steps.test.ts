@@ -92,7 +92,11 @@ test.concurrent("a resize keeps the last ready pod, and the suggested rollback w
 });
 
 test.concurrent("a person may not do what the controller may not", async ({ cluster, ns }) => {
-  await failedRollout(ns);
+  const web = await failedRollout(ns);
+  // The suggested rollback must pass over a second failed release, and get round a pause.
+  await allowed(ns.release(web, { tag: "crash-2" }));
+  await until("a pod of the second release", async () => (await ns.pods("crash-2")).length > 0);
+  await allowed(ns.patch(web, { spec: { paused: true } }));
   const old = (await ns.list("ReplicaSet")).find((set) => set.status.readyReplicas > 0);
   await denied(ns.delete(old), RULE);
   const { message } = await denied(ns.scale(old, 2), RULE);

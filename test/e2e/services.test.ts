@@ -22,6 +22,8 @@ test.concurrent("traffic is not moved to pods of which none is ready", async ({ 
   const { web } = await blueAndGreen(ns, "nopull");
   const wording = /from 2 ready pods to app=web,color=green, which has 0 of 2 ready \(2 ImagePullBackOff\)/;
   await eventually(() => denied(ns.patch(web, TO_GREEN), RULE, wording));
+  const { message } = await denied(ns.patch(web, TO_GREEN), RULE);
+  expect((await paste(cluster, message)).stdout.match(/^web-green-/gm)).toHaveLength(2);
   // A selector that takes in both colours keeps the ready pods.
   await admitted(ns.patch(web, { spec: { selector: { color: null } } }, { dryRun: true }));
   await cluster.kubelet.setReady((await ns.pods("nopull"))[0], true);
@@ -75,11 +77,15 @@ test.concurrent("deleting the last backend warns, and turning it off does not", 
   await admitted(ns.scale(web, 0));
 });
 
-test.concurrent("under strict, the last backend goes only after its Service", async ({ ns }) => {
-  const front = await ns.add(service("web", { app: "web" }));
+test.concurrent("under strict, the last backend goes only after its Service", async ({ cluster, ns }) => {
+  await ns.add(service("web", { app: "web" }));
   const web = await ns.run(deployment("web", { metadata: { annotations: { "rollguard.dev/strict": "true" } } }));
-  await denied(ns.delete(web, { propagationPolicy: "Foreground" }), RULE, /no successor is in sight/);
-  await admitted(ns.delete(front));
+  const { message } = await denied(
+    ns.delete(web, { propagationPolicy: "Foreground" }),
+    RULE,
+    /no successor is in sight/,
+  );
+  await paste(cluster, message);
   await admitted(ns.delete(web));
 });
 

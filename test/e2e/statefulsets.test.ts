@@ -100,7 +100,7 @@ test.concurrent("halted-scale set to deny leaves the ways out open", async ({ cl
 test.concurrent("a Parallel set keeps a ready ordinal, or goes to zero", async ({ cluster, ns }) => {
   const set = await ns.run(database({ ...PARALLEL, ordinals: { start: 5 } }));
   await makeUnready(cluster, ns, set, "db-5");
-  await denied(ns.scale(set, 1), "last-ready-member", /db-6 and db-7.*db-5/);
+  await denied(ns.scale(set, 1), "last-ready-member", /db-6 and db-7.*db-5.* set replicas to 2, which keeps db-6/);
   await denied(ns.patch(set, { spec: { ordinals: { start: 3 } } }), "last-ready-member");
   await admitted(ns.patch(set, { spec: { replicas: 1, ordinals: { start: 6 } } }, { dryRun: true }));
   await admitted(ns.scale(set, 2));

@@ -15,7 +15,7 @@ test("a reset under the minimum warns with both numbers", async () => {
   expect(await outcome(resize(20, 1), RULE)).toEqual(["warn"]);
   expect(await wording(resize(20, 1), RULE)).toBe(
     "web drops from 20 replicas to 1, under the minimum of 4 in HorizontalPodAutoscaler by-cpu. " +
-      "Leave replicas out of the manifest, or lower minReplicas.",
+      "Set replicas to at least 4, or leave it out of the manifest.",
   );
 });
 

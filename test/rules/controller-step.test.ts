@@ -138,3 +138,19 @@ test("a resize is never refused, and keeps the last ready pod in enforce mode on
   expect(await resize([], "0")).toBeUndefined();
   expect(await resize([namespace({ "rollguard.dev/mode": "warn" })])).toBeUndefined();
 });
+
+test("the suggested rollback names the revision that serves", async () => {
+  const { cluster, step } = rollout();
+  const undo = "kubectl -n default rollout undo deployment/web --to-revision=1";
+  expect((await step(0)).findings[0].fix).toContain(undo);
+  const web = deployment("web", { spec: rollingUpdate(1, "100%"), tag: "v2" });
+  expect((await cluster.update(web, scaledTo(web, 1))).findings[0].fix).toContain(undo);
+});
+
+test("a person who empties the newest ReplicaSet is sent to the Deployment, and not back to a broken one", async () => {
+  const [first, web] = [deployment("web"), deployment("web", { tag: "v2" })];
+  const broken = replicaSetOf(first, "old", { replicas: 1 });
+  const serving = replicaSetOf(web, "new", { replicas: 2, readyReplicas: 2, revision: 2 });
+  const { findings } = await world([web, broken, serving]).update(serving, scaledTo(serving, 0));
+  expect(findings[0].fix).toBe("Scale its Deployment instead: kubectl -n default scale deployment/web --replicas=0");
+});

@@ -24,14 +24,14 @@ const taint = (key) => ({ taints: [{ key, effect: "NoSchedule" }] });
 
 test("names the container, the field, the amount and the most that a node gives", async () => {
   expect(await wording(create({ limits: { cpu: "4" } }), RULE)).toBe(
-    "The pod needs 4 cpu (container app: limits.cpu 4 becomes its request), but no eligible node can give more than 3910m. Ask for at most 3910m, or select larger nodes.",
+    "The pod needs 4 cpu (container app: limits.cpu 4 becomes its request), but no eligible node can give more than 3910m. Set limits.cpu to at most 3910m, or select larger nodes.",
   );
 });
 
 test("names the closest node where no one node has everything", async () => {
   const nodes = [node("a", { cpu: "8", memory: "16Gi" }), node("b", { cpu: "2", memory: "32Gi" })];
   expect(await wording(create({ requests: { cpu: "8", memory: "32Gi" } }, nodes), RULE)).toMatch(
-    /needs 8 cpu and 32Gi memory on one node .* gives 8 cpu and 16Gi memory\. Ask for at most 16Gi memory/,
+    /needs 8 cpu and 32Gi memory on one node .* gives 8 cpu and 16Gi memory\. Set requests\.memory to at most 16Gi,/,
   );
 });
 

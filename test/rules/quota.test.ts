@@ -20,7 +20,7 @@ const byClass = (operator, values) => ({
 
 test("names the field, the amount and what the quota gives", async () => {
   expect(await wording(create(big, resourceQuota({ "requests.memory": "1Gi" })), RULE)).toBe(
-    "One pod needs 2Gi of requests.memory (container app: requests.memory 2Gi), but ResourceQuota quota allows 1Gi in all. Ask for at most 1Gi, or have the quota raised.",
+    "One pod needs 2Gi of requests.memory (container app: requests.memory 2Gi), but ResourceQuota quota allows 1Gi in all. Set requests.memory to at most 1Gi, or have the quota raised to 2Gi.",
   );
 });
 
@@ -53,7 +53,9 @@ test("scaling warns past the quota, and not up to it or back down", async () => 
   const web = ready(deployment("web"));
   const cluster = world([resourceQuota({ pods: "3" }, { used: { pods: "2" } })]);
   expect(await outcome(cluster.update(web, scaledTo(web, 3)), RULE)).toEqual([]);
-  expect(await wording(cluster.update(web, scaledTo(web, 5)), RULE)).toMatch(/3 of its 5 pods can run/);
+  expect(await wording(cluster.update(web, scaledTo(web, 5)), RULE)).toMatch(
+    /3 of its 5 pods can run\. Run at most 3 pods, or have the quota raised to 5\./,
+  );
   expect(await outcome(cluster.update(scaledTo(web, 9), scaledTo(web, 5)), RULE)).toEqual([]);
 });
 

@@ -33,7 +33,7 @@ describe("a new selector", () => {
     expect(await outcome(verdict, RULE)).toEqual(["deny"]);
     expect(await wording(verdict, RULE)).toBe(
       "Service web would move from 1 ready pod to app=web,color=green, which has 0 of 1 ready (1 CrashLoopBackOff). " +
-        "Switch once one of them is ready.",
+        "Switch once one of them is ready: kubectl -n default get pods --selector=app=web,color=green",
     );
   });
 

@@ -8,6 +8,7 @@ import {
   OPERATOR,
   PARALLEL,
   partitioned,
+  revision,
   terminating,
 } from "../support/statefulsets.js";
 
@@ -79,6 +80,14 @@ describe("last-ready-member", () => {
     expect(await outcome(verdict, "last-ready-member")).toEqual(expected);
   });
 
+  test.for([
+    ["v1! v1! v1", { replicas: 1 }, "set replicas to 3, which keeps db-10."],
+    ["v1 v1 v1!", { ordinals: { start: 10 } }, "set ordinals.start to 9, which keeps db-9."],
+  ])("with the pods %s, the fix for %j names the value", async ([states, spec, fix]) => {
+    const verdict = around(set, members(set, states)).update(set, merged(set, { spec }));
+    expect(await wording(verdict, "last-ready-member")).toContain(fix);
+  });
+
   test("a terminating pod does not count as ready", async () => {
     const [first, ...rest] = members(set, "v1 v1 v1");
     const verdict = around(set, [terminating(first, -30), ...rest]).update(set, scaledTo(set, 1));
@@ -108,6 +117,13 @@ describe("ondelete-pending", () => {
 });
 
 describe("deleting a member", () => {
+  test("suggests the member's own revision, past another that failed", async () => {
+    const set = database(ON_DELETE, "v3");
+    const pods = members(set, "v1 v2! v3!");
+    const verdict = around(set, [revision(set, "v3", 3), ...pods]).delete(pods[0]);
+    expect(await wording(verdict, "unready-successor")).toContain("rollout undo statefulset/db --to-revision=1");
+  });
+
   const set = database(ON_DELETE, "v2");
   const cordoned = merged(node("node-a"), { spec: { unschedulable: true } });
 
@@ -173,7 +189,7 @@ describe("stuck-terminating", () => {
   test("names the node and finalizers, and urges care", async () => {
     const pod = terminating(first, 60, ["example.com/backup"]);
     expect(await wording(around(set, [pod, ...rest]).delete(pod), "stuck-terminating")).toMatch(
-      /^db-0 .*\(node node-a; finalizers: example.com\/backup\)\. Make sure that the node is really down before any forced/,
+      /^db-0 is still terminating after 2030-01-01T11:59:\d\dZ .*\(node node-a; finalizers: example.com\/backup\)\. Make sure that the node is really down before any forced/,
     );
   });
 

@@ -116,3 +116,14 @@ test("a DaemonSet cannot surge onto its own host port", async () => {
   expect(await wording(judge({ maxSurge: 1, maxUnavailable: 0 }), RULE)).toMatch(/will hang.*host port 8080/);
   expect(await outcome(judge({}))).toEqual([]);
 });
+
+test("a DaemonSet, which has no Recreate, is told to let all its pods go", async () => {
+  const spec = { updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } };
+  const status = { desiredNumberScheduled: 3, numberReady: 3 };
+  const agent = merged(workload("DaemonSet", "agent", { spec, requests: { cpu: "1" } }), { status });
+  const cluster = world([...nodes(3), resourceQuota({ cpu: "2" })]);
+  const verdict = cluster.update(agent, released(agent, { requests: { cpu: "500m" } }));
+  expect(await wording(verdict, RULE)).toContain(
+    "Set updateStrategy.rollingUpdate to {maxSurge: 0, maxUnavailable: 100%}.",
+  );
+});

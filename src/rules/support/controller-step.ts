@@ -10,8 +10,8 @@ import { currentReplicaSet, oldestFirst } from "../../releases/order.js";
 import { accessOf, sharedClaims } from "../../scheduling/conflicts.js";
 import type { Context, Finding } from "../rule.js";
 import { isOptedIn } from "./opt-in.js";
-import { commandOn } from "./phrases.js";
 import { type Removal, readiness, readyPods, wantsPods } from "./removal.js";
+import { rollBackToSet } from "./rollback.js";
 import { waitsForRoom } from "./surge-room.js";
 
 const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";
@@ -58,7 +58,7 @@ export function judgeControllerStep(removal: Removal, context: Context): readonl
     {
       level: "deny",
       message: `${before.name} would lose ${ready - left} of its ${plural(ready, "ready pod")} while ${state}.`,
-      fix: `The rollout resumes once a new pod is ready. To give it up: ${commandOn(deployment, "rollout undo")}`,
+      fix: `The rollout resumes once a new pod is ready. To give it up: ${rollBackToSet(deployment, before)}`,
     },
   ];
 }
@@ -71,7 +71,7 @@ export function keepLastReplica(removal: Removal, context: Context): readonly Fi
     {
       level: "deny",
       message: `${removal.before.name} keeps 1 replica instead of 0: it has the last ready pod of ${step.deployment.name}.`,
-      fix: `Fix the new release, or roll back: ${commandOn(step.deployment, "rollout undo")}`,
+      fix: `Fix the new release, or roll back: ${rollBackToSet(step.deployment, removal.before)}`,
       repair: [{ path: ["spec", "replicas"], from: 0, to: 1 }],
     },
   ];

@@ -15,6 +15,7 @@ import { eligibleGroups, findNode, type NodeGroup } from "../../scheduling/node-
 import { hasSpreadKeys } from "../../scheduling/spread.js";
 import type { Context, Finding } from "../rule.js";
 import { type Fault, writtenWorkload } from "./faults.js";
+import { lowerTo } from "./lowering.js";
 import { missedNodes } from "./missed-nodes.js";
 import { describeObstacles, sourceOf } from "./phrases.js";
 
@@ -66,7 +67,7 @@ function crowdedOut(demand: Demand, groups: readonly NodeGroup[], { cluster }: C
   const node = findNode(groups, requests, hasRoom) ? undefined : findNode(groups, requests);
   if (node === undefined) return undefined;
 
-  const left = (name: string): bigint => (node.allocatable[name] ?? 0n) - (load.on(node)[name] ?? 0n);
+  const left = (name: string): bigint => load.leftOn(node)[name] ?? 0n;
   const [name] = entriesOf(requests).find(([key, amount]) => amount > 0n && amount > left(key)) ?? [];
   if (name === undefined) {
     const message = "No eligible node has a pod slot left beside its DaemonSets.";
@@ -76,7 +77,7 @@ function crowdedOut(demand: Demand, groups: readonly NodeGroup[], { cluster }: C
   return {
     level: "warn",
     message: `The pod (${source.text}) fits no eligible node beside its DaemonSets, which leave ${given} ${name}.`,
-    fix: `Ask for at most ${given}, or select larger nodes.`,
+    fix: `${lowerTo(demand, name, left(name))}, or select larger nodes.`,
     path: source.path,
   };
 }

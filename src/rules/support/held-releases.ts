@@ -9,7 +9,8 @@ import { FamilyIndex } from "../../releases/family-index.js";
 import { oldestFirst } from "../../releases/order.js";
 import type { Context, Finding } from "../rule.js";
 import { commandOn } from "./phrases.js";
-import { failingReplicaSet, kindsBeside, readiness, wantsPods } from "./removal.js";
+import { kindsBeside, readiness, wantsPods } from "./removal.js";
+import { failedRolloutOf, rollBackToSet } from "./rollback.js";
 
 /** Old releases that are being held, or that a finished deploy left behind. */
 export function scanReleases(workload: Workload | undefined, context: Context): readonly Finding[] {
@@ -17,10 +18,12 @@ export function scanReleases(workload: Workload | undefined, context: Context): 
   const { cluster, settings } = context;
   const indexOf = (kind: ReleaseKind): FamilyIndex =>
     FamilyIndex.of(cluster.list(kind, workload.namespace), settings.releaseKeys);
-  const failing = failingReplicaSet(workload, indexOf("ReplicaSet").ownedBy(workload.name));
-  if (failing !== undefined) {
-    const message = `${workload.name} serves from an old release: its new ReplicaSet ${readiness(failing, context)}.`;
-    return [{ level: "warn", message, fix: `Fix the release, or roll back: ${commandOn(workload, "rollout undo")}` }];
+  const failed = failedRolloutOf(workload, indexOf("ReplicaSet").ownedBy(workload.name));
+  if (failed !== undefined) {
+    const message = `${workload.name} serves from an old release: its new ReplicaSet ${readiness(failed.failing, context)}.`;
+    return [
+      { level: "warn", message, fix: `Fix the release, or roll back: ${rollBackToSet(workload, failed.serving)}` },
+    ];
   }
   if (!expectsSiblings(workload, settings.releaseKeys)) return NONE;
   const siblings = kindsBeside(workload).flatMap((kind) => indexOf(kind).siblingsOf(workload));

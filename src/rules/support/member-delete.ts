@@ -5,9 +5,10 @@ import { listOf } from "../../model/text.js";
 import { isAutomatic } from "../../releases/actors.js";
 import { byName } from "../../releases/order.js";
 import type { Context, Finding } from "../rule.js";
-import { isBelowPartition, isRetained, revisionOf, templateRevisions } from "./members.js";
-import { commandOn, whyNotReady } from "./phrases.js";
+import { isBelowPartition, isRetained, revisionOf, revisionsOf, templateRevisions } from "./members.js";
+import { whyNotReady } from "./phrases.js";
 import { livePods } from "./removal.js";
+import { rollBackTo } from "./rollback.js";
 
 /** `unready-successor` for a StatefulSet, whose releases are its revisions: a deleted pod comes back updated. */
 export function judgeMemberDelete(pod: Pod, context: Context): readonly Finding[] {
@@ -25,12 +26,13 @@ export function judgeMemberDelete(pod: Pod, context: Context): readonly Finding[
   if (shape.nodeName && context.live({ kind: "Node", namespace: "", name: shape.nodeName })?.[0]?.cordoned) return NONE;
 
   const names = listOf(updated.map(({ name }) => name));
+  const serving = revisionsOf(set, context).find(({ name }) => name === revisionOf(pod));
   return [
     {
       // An operator may know better, as when it restarts members to form a quorum.
       level: set.owner === undefined ? "deny" : "warn",
       message: `${pod.name} is ready, and would come back at a revision of which no pod is: ${names}${whyNotReady(updated)}.`,
-      fix: `Wait for ${names}, or revert the template: ${commandOn(set, "rollout undo")}`,
+      fix: `Wait for ${names}, or revert the template: ${rollBackTo(set, serving?.revision)}`,
     },
   ];
 }

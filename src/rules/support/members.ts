@@ -62,7 +62,7 @@ export function ordinalOf(pod: Pod): number {
   return Number(pod.name.slice(pod.name.lastIndexOf("-") + 1));
 }
 
-function firstOrdinal(set: Workload): number {
+export function firstOrdinal(set: Workload): number {
   return set.stateful?.firstOrdinal ?? 0;
 }
 

@@ -11,6 +11,7 @@ import type { Demand } from "../../scheduling/demand.js";
 import { couldHold, countNodes, type NodeGroup, nodesOf } from "../../scheduling/node-groups.js";
 import type { Obstacle } from "../../scheduling/occupancy.js";
 import type { Context, Finding } from "../rule.js";
+import { lowerTo } from "./lowering.js";
 import { describeObstacles, sourceOf } from "./phrases.js";
 
 export function missedNodes(
@@ -63,7 +64,7 @@ function tooLarge(demand: Demand, share: string, node: Node, taken: Resources | 
   return {
     level: "warn",
     message: `The pod (${source.text}) is too large for ${share}: ${node.name} gives ${given}${taken ? " beside other DaemonSets" : ""}.`,
-    fix: `Ask for at most ${given}, or keep it off those nodes.`,
+    fix: `${lowerTo(demand, name, left(name))}, or keep it off those nodes.`,
     path: source.path,
   };
 }

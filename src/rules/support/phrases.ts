@@ -18,6 +18,10 @@ export interface Source {
   /** Such as "container app: limits.cpu 17, which becomes its request". */
   readonly text: string;
   readonly path: JsonPath;
+  /** The container, or the pod-level block, with its defaults. Undefined where overhead is all that there is. */
+  readonly values: Requirements | undefined;
+  /** "limits" for a request that comes from a limit. */
+  readonly writtenAs: keyof Requirements;
 }
 
 /** The field that adds most to what a pod asks of a resource. */
@@ -28,18 +32,21 @@ export function sourceOf(demand: Demand, resource: string, side: keyof Requireme
   const largest = containers.toSorted((a, b) => Number(amountOf(b) - amountOf(a)))[0];
   const container = isPodLevel ? undefined : largest && shape.containers[containers.indexOf(largest)];
   const written = container ?? shape.podLevel;
-  const amount = (isPodLevel ? podLevel : largest)?.[side][resource];
+  const values = isPodLevel ? podLevel : largest;
+  const amount = values?.[side][resource];
   const path = resourcesPath(shape, container);
-  if (amount === undefined) return { text: "the RuntimeClass's overhead", path };
+  if (amount === undefined) return { text: "the RuntimeClass's overhead", path, values: undefined, writtenAs: side };
 
-  const [holder, value] = [holderName(shape, container), formatQuantity(resource, amount)];
-  if (written?.[side][resource] !== undefined) {
-    return { text: `${holder}: ${side}.${resource} ${value}`, path: [...path, side, resource] };
-  }
-  if (written?.limits[resource] === amount) {
-    return { text: `${holder}: limits.${resource} ${value} becomes its request`, path: [...path, "limits", resource] };
-  }
-  return { text: `${holder}: ${side}.${resource} ${value} by default`, path };
+  const isWritten = written?.[side][resource] !== undefined;
+  const writtenAs = !isWritten && written?.limits[resource] === amount ? "limits" : side;
+  const text = `${holderName(shape, container)}: ${writtenAs}.${resource} ${formatQuantity(resource, amount)}`;
+  if (!isWritten && writtenAs === side) return { text: `${text} by default`, path, values, writtenAs };
+  return {
+    text: isWritten ? text : `${text} becomes its request`,
+    path: [...path, writtenAs, resource],
+    values,
+    writtenAs,
+  };
 }
 
 export function describeObstacles(obstacles: readonly Obstacle[]): string {

@@ -2,11 +2,10 @@
 import type { Change } from "../../model/change.js";
 import { NONE } from "../../model/json.js";
 import { isReleaseKind, RELEASE_KINDS, type ReleaseKind } from "../../model/kinds.js";
-import { isDeleting, isOwnedBy } from "../../model/meta.js";
+import { isDeleting } from "../../model/meta.js";
 import { belongsTo, type Pod } from "../../model/pod.js";
 import { servingPods, type Workload } from "../../model/workload.js";
 import { areSiblings, expectsSiblings, isOwnedRevision } from "../../releases/family.js";
-import { currentReplicaSet } from "../../releases/order.js";
 import type { Context } from "../rule.js";
 import { whyNotReady } from "./phrases.js";
 
@@ -83,13 +82,4 @@ export function hasReadyPods(workload: Workload, count: number, context: Context
 export function readiness(release: Workload, context: Context): string {
   const why = whyNotReady(livePods(release, context) ?? NONE, release.replicaFailure);
   return `${release.name} has ${readyPods(release, context)} of ${release.replicas} ready${why}`;
-}
-
-/** The Deployment's new ReplicaSet, where it has no ready pod and an older one still serves. */
-export function failingReplicaSet(deployment: Workload, among: readonly Workload[]): Workload | undefined {
-  if (deployment.kind !== "Deployment") return undefined;
-  const sets = among.filter((set) => isOwnedBy(set, deployment));
-  const current = currentReplicaSet(deployment, sets);
-  const isFailing = current !== undefined && wantsPods(current) && current.ready === 0;
-  return isFailing && sets.some((set) => servingPods(set) > 0) ? current : undefined;
 }
