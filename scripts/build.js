@@ -17,6 +17,11 @@ const { metafile } = await build({
   target: "node20",
   // A dependency of the Kubernetes client uses the built-in one, of which Node 21 and later warn on standard error.
   alias: { punycode: "punycode/punycode.js" },
+  // V8 keeps the source in memory, at two bytes a character if one comment is not ASCII. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 160,
+  legalComments: "none",
   metafile: true,
   logLevel: "warning",
   // CommonJS dependencies require Node's own modules.

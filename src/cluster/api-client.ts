@@ -4,13 +4,15 @@ import https from "node:https";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { setImmediate } from "node:timers/promises";
+import { finished } from "node:stream/promises";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { InputError } from "../model/input-error.js";
-import { asArray, asObject, asString, isObject, type JsonObject } from "../model/json.js";
+import { asObject, asString, type JsonObject } from "../model/json.js";
 import { KINDS, type Kind } from "../model/kinds.js";
 import { messageOf } from "../model/text.js";
+import { type Page, toPage } from "./page.js";
 import { RequestQueue } from "./request-queue.js";
+import { inSlices } from "./slices.js";
 
 export class ApiError extends Error {
   readonly status: number;
@@ -47,17 +49,21 @@ export interface RequestOptions {
   readonly onHeaders?: (headers: IncomingMessage["headersDistinct"]) => void;
 }
 
-export interface Page {
-  /** As the API server sends them: without `apiVersion` and `kind`, for built-in kinds. */
-  readonly items: readonly JsonObject[];
-  readonly resourceVersion: string;
+export interface ListOptions {
+  readonly signal?: AbortSignal;
+  /** No review waits for it. */
+  readonly isBackground?: boolean;
 }
 
-/** Small enough that parsing a page never stalls a review for long. */
+type Params = Readonly<Record<string, string | undefined>>;
+
 const PAGE_SIZE = 200;
 /** Each needs a connection, and a burst of TLS handshakes stalls reviews too. */
 const MOST_CONCURRENT_REQUESTS = 16;
-const LARGE_BODY = 100_000;
+/** When the API server comes back, every kind lists at once. Their pages take turns, in a queue of their own. */
+const MOST_BACKGROUND_PAGES = 2;
+/** Left alone, Node decrypts megabytes from one connection before it looks at the next. */
+const BYTES_PER_TURN = 256 * 1024;
 const REQUEST_TIMEOUT_MS = 60_000;
 
 export function pathOf(kind: Kind, namespace = "", name = ""): string {
@@ -66,7 +72,7 @@ export function pathOf(kind: Kind, namespace = "", name = ""): string {
   return `/${apiVersion === "v1" ? "api" : "apis"}/${apiVersion}${scope}/${resource}${name && `/${encodeURIComponent(name)}`}`;
 }
 
-export function withParams(path: string, params: Readonly<Record<string, string | undefined>>): string {
+export function withParams(path: string, params: Params): string {
   const given = Object.entries(params).filter((entry): entry is [string, string] => Boolean(entry[1]));
   return given.length === 0 ? path : `${path}?${new URLSearchParams(given)}`;
 }
@@ -81,8 +87,8 @@ export class ApiClient {
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
   /** Watches last, so they do not queue. */
-  readonly #queue = new RequestQueue<JsonObject>(MOST_CONCURRENT_REQUESTS);
-  #lastTurn = Promise.resolve();
+  readonly #queue = new RequestQueue(MOST_CONCURRENT_REQUESTS);
+  readonly #backgroundQueue = new RequestQueue(MOST_BACKGROUND_PAGES);
 
   private constructor(config: KubeConfig, server: string) {
     this.#config = config;
@@ -120,36 +126,36 @@ export class ApiClient {
   }
 
   request(method: string, path: string, options: RequestOptions = {}): Promise<JsonObject> {
-    const send = async (signal: AbortSignal): Promise<JsonObject> => {
-      const response = await this.#open(method, path, { ...options, signal });
-      const text = await textOf(response);
-      if (text.length > LARGE_BODY) await this.#ownTurn();
-      return asObject(JSON.parse(text));
-    };
+    const send = async (signal: AbortSignal): Promise<JsonObject> =>
+      parse(await bytesOf(await this.#open(method, path, { ...options, signal })));
     const isPlainRead = method === "GET" && options.onHeaders === undefined;
     return this.#queue.run(send, options.signal, isPlainRead ? `${options.accept} ${path}` : undefined);
   }
 
-  /** Pages of several kinds arrive together. Each is parsed in its own turn of the event loop, with reviews between. */
-  #ownTurn(): Promise<void> {
-    this.#lastTurn = this.#lastTurn.then(() => setImmediate());
-    return this.#lastTurn;
-  }
-
-  async *list(
+  /** Resolves to the list's `resourceVersion`. Items of built-in kinds come without `apiVersion` and `kind`. */
+  async list(
     path: string,
-    params: Readonly<Record<string, string | undefined>> = {},
-    signal?: AbortSignal,
-  ): AsyncGenerator<Page> {
-    let next: string | undefined;
-    do {
-      const page = await this.request("GET", withParams(path, { ...params, limit: `${PAGE_SIZE}`, continue: next }), {
-        signal,
-      });
-      const metadata = asObject(page.metadata);
-      next = asString(metadata.continue);
-      yield { items: asArray(page.items).filter(isObject), resourceVersion: asString(metadata.resourceVersion) ?? "" };
-    } while (next !== undefined);
+    params: Params,
+    visit: (item: JsonObject) => void,
+    options: ListOptions = {},
+  ): Promise<string> {
+    const { signal, isBackground } = options;
+    const queue = isBackground ? this.#backgroundQueue : this.#queue;
+    const read = async (token?: string): Promise<Page> => {
+      const url = withParams(path, { ...params, limit: `${PAGE_SIZE}`, continue: token });
+      const send = async (signal: AbortSignal): Promise<Buffer> => bytesOf(await this.#open("GET", url, { signal }));
+      return toPage(await queue.run(send, signal, `page ${url}`));
+    };
+    for (let page = await read(); ; ) {
+      const token = asString(page.metadata.continue);
+      // The API server makes the next page while we work through this one.
+      const [next] = await Promise.all([
+        token === undefined ? undefined : read(token),
+        inSlices(page.items, visit, signal),
+      ]);
+      if (next === undefined) return asString(page.metadata.resourceVersion) ?? "";
+      page = next;
+    }
   }
 
   /** Resolves once the server has accepted the watch. The events end when it closes the watch, and throw if that breaks. */
@@ -158,7 +164,7 @@ export class ApiClient {
     const lines = createInterface({ input: response })[Symbol.asyncIterator]();
     return (async function* events() {
       try {
-        for await (const line of { [Symbol.asyncIterator]: () => lines }) yield asObject(JSON.parse(line));
+        for await (const line of { [Symbol.asyncIterator]: () => lines }) yield parse(line);
         if (!response.complete) throw new Error("the connection was reset");
       } finally {
         if (!response.complete) response.destroy();
@@ -184,8 +190,8 @@ export class ApiClient {
     options.onHeaders?.(response.headersDistinct);
     const { statusCode = 0, statusMessage = "", headers } = response;
     if (statusCode < 300) return response;
-    const text = await textOf(response);
-    const status = headers["content-type"]?.includes("json") ? asObject(JSON.parse(text)) : undefined;
+    const bytes = await bytesOf(response);
+    const status = headers["content-type"]?.includes("json") ? parse(bytes) : undefined;
     throw new ApiError(
       statusCode,
       asString(status?.message) ?? statusMessage,
@@ -194,6 +200,21 @@ export class ApiClient {
   }
 }
 
-async function textOf(response: IncomingMessage): Promise<string> {
-  return Buffer.concat(await response.toArray()).toString();
+async function bytesOf(response: IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let sincePause = 0;
+  response.on("data", (chunk: Buffer) => {
+    chunks.push(chunk);
+    sincePause += chunk.length;
+    if (sincePause < BYTES_PER_TURN) return;
+    sincePause = 0;
+    response.pause();
+    setImmediate(() => response.resume());
+  });
+  await finished(response);
+  return Buffer.concat(chunks);
+}
+
+function parse(json: Buffer | string): JsonObject {
+  return asObject(JSON.parse(json.toString()));
 }

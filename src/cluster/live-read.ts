@@ -27,9 +27,7 @@ export async function readLive<K extends Kind>(
     labelSelector: selector && formatSelector(selector),
     fieldSelector: nodeName && `spec.nodeName=${nodeName}`,
   };
-  for await (const { items } of client.list(pathOf(kind, namespace), params, signal)) {
-    for (const item of items) records.push(toRecord(kind, item));
-  }
+  await client.list(pathOf(kind, namespace), params, (item) => records.push(toRecord(kind, item)), { signal });
   return records;
 }
 

@@ -63,11 +63,10 @@ export class Reflector {
     const [kind, store] = [this.#kind, this.#store];
     const { path, fieldSelector } = listingOf(kind);
     const listed = new Set<unknown>();
-    let version = "";
-    for await (const { items, resourceVersion } of this.#client.list(path, { fieldSelector }, stop)) {
-      for (const item of items) listed.add(this.#put(item));
-      version = resourceVersion;
-    }
+    const version = await this.#client.list(path, { fieldSelector }, (item) => listed.add(this.#put(item)), {
+      signal: stop,
+      isBackground: true,
+    });
     for (const record of store.list(kind)) if (!listed.has(record)) store.delete(kind, record);
     store.markKnown(kind);
     store.forbidden.delete(kind);

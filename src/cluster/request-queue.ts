@@ -1,18 +1,18 @@
 type Send<T> = (signal: AbortSignal) => Promise<T>;
 
-interface Job<T> {
-  readonly send: Send<T>;
+interface Job {
+  readonly send: Send<unknown>;
   readonly abort: AbortController;
-  readonly callers: Set<(result: Promise<T>) => void>;
+  readonly callers: Set<(result: Promise<unknown>) => void>;
 }
 
 /**
  * Caps the requests in flight. In a burst, many reviews want the same objects: those that wait for the same thing
  * share one request. Nobody joins a request that has been sent, so an answer is never older than its question.
  */
-export class RequestQueue<T> {
+export class RequestQueue {
   /** Oldest first. */
-  readonly #waiting = new Map<string | symbol, Job<T>>();
+  readonly #waiting = new Map<string | symbol, Job>();
   #freeSlots: number;
 
   constructor(slots: number) {
@@ -20,13 +20,13 @@ export class RequestQueue<T> {
   }
 
   /** Requests with one `key` must be interchangeable. One that all its callers have left is dropped, or cut off. */
-  run(send: Send<T>, signal?: AbortSignal, key: string | symbol = Symbol()): Promise<T> {
+  run<T>(send: Send<T>, signal?: AbortSignal, key: string | symbol = Symbol()): Promise<T> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const job = this.#waiting.get(key) ?? { send, abort: new AbortController(), callers: new Set() };
-      const answer = (result: Promise<T>): void => {
+      const answer = (result: Promise<unknown>): void => {
         signal?.removeEventListener("abort", leave);
-        resolve(result);
+        resolve(result as Promise<T>);
       };
       const leave = (): void => {
         reject(signal?.reason);

@@ -93,11 +93,8 @@ async function listAll(
 ): Promise<boolean> {
   const listEach = async (paths: Iterable<string>): Promise<boolean> => {
     try {
-      for (const each of paths) {
-        for await (const { items } of client.list(each, { fieldSelector })) {
-          for (const item of items) visit({ ...item, apiVersion, kind });
-        }
-      }
+      for (const each of paths)
+        await client.list(each, { fieldSelector }, (item) => visit({ ...item, apiVersion, kind }));
     } catch (error) {
       if (!(error instanceof ApiError) || (error.status !== 403 && error.status !== 404)) throw error;
       return error.status === 404;

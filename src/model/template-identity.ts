@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import { asObject, asString, isObject, type JsonObject, sameValue } from "./json.js";
+import { hash } from "node:crypto";
+import { asObject, asString, type JsonObject, sameValue } from "./json.js";
 import { parseQuantity } from "./quantity.js";
 
 export const RESTARTED_AT_ANNOTATION = "kubectl.kubernetes.io/restartedAt";
@@ -38,6 +38,13 @@ const IGNORED = new Set([
   "labels.pod-template-hash",
   `annotations.${RESTARTED_AT_ANNOTATION}`,
 ]);
+/** The fields that `isDefault` can be true of. */
+const SPECIAL_FIELDS = new Set(
+  [...DEFAULTS.keys(), ...IGNORED, "imagePullPolicy", "serviceAccount"].map((name) =>
+    name.slice(name.indexOf(".") + 1),
+  ),
+);
+const NEEDS_ESCAPING = /[^ !#-[\]-~]/;
 const DEEPEST = 32;
 
 /**
@@ -61,10 +68,7 @@ export class TemplateIdentity {
   }
 
   settle(): string {
-    this.#digest ??= createHash("sha256")
-      .update(canonical(this.#template, "", "", 0))
-      .digest("hex")
-      .slice(0, 12);
+    this.#digest ??= hash("sha256", canonical(this.#template, "", "", 0)).slice(0, 12);
     this.#template = undefined;
     return this.#digest;
   }
@@ -79,21 +83,30 @@ export class TemplateIdentity {
 /** Text that is equal for equal templates, whatever their key order, defaults and spelling of quantities. */
 function canonical(value: unknown, parent: string, field: string, depth: number): string {
   if (value === null || value === undefined || value === "" || depth > DEEPEST) return "";
-  if (Array.isArray(value)) {
-    return value.length === 0 ? "" : `[${value.map((item) => canonical(item, parent, field, depth + 1)).join(",")}]`;
-  }
-  if (!isObject(value)) {
-    const isQuantity = parent === "requests" || parent === "limits" || field === "sizeLimit";
-    return isQuantity ? `${parseQuantity(value) ?? value}` : JSON.stringify(value);
+  if (typeof value !== "object") {
+    if (parent === "requests" || parent === "limits" || field === "sizeLimit")
+      return `${parseQuantity(value) ?? value}`;
+    return typeof value === "string" && !NEEDS_ESCAPING.test(value) ? `"${value}"` : JSON.stringify(value);
   }
   let text = "";
-  for (const key of Object.keys(value).sort()) {
-    if (isDefault(value, field, key)) continue;
-    const inner = canonical(value[key], field, key, depth + 1);
+  if (Array.isArray(value)) {
+    for (const item of value) text += `${text === "" ? "[" : ","}${canonical(item, parent, field, depth + 1)}`;
+    return text === "" ? "" : `${text}]`;
+  }
+  const object = value as JsonObject;
+  for (const key of sortedKeys(object)) {
+    if (SPECIAL_FIELDS.has(key) && isDefault(object, field, key)) continue;
+    const inner = canonical(object[key], field, key, depth + 1);
     // `serviceAccount` is an alias, which the API server keeps equal to `serviceAccountName`.
     if (inner !== "") text += `${key === "serviceAccount" ? "serviceAccountName" : key}:${inner};`;
   }
   return text === "" ? "" : `{${text}}`;
+}
+
+/** Most objects are in order already, and even then `sort` is slow to start. */
+function sortedKeys(object: JsonObject): string[] {
+  const keys = Object.keys(object);
+  return keys.every((key, index) => index === 0 || (keys[index - 1] ?? "") < key) ? keys : keys.sort();
 }
 
 function isDefault(object: JsonObject, parent: string, field: string): boolean {

@@ -1,10 +1,12 @@
 /** Judges what already runs, from the cache, and publishes that with what `enforce` would have denied. */
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Gauge, type Registry } from "prom-client";
 import { scansOf } from "../audit/scan.js";
 import type { ApiClient } from "../cluster/api-client.js";
+import { inSlices } from "../cluster/slices.js";
 import type { Engine } from "../engine/engine.js";
 import type { Verdict } from "../engine/verdict.js";
+import type { Change } from "../model/change.js";
 import { NONE } from "../model/json.js";
 import { isDeleting } from "../model/meta.js";
 import { messageOf } from "../model/text.js";
@@ -26,8 +28,6 @@ interface Reviewed {
   readonly verdict: Verdict | undefined;
 }
 
-/** The longest that a review waits for the scan. */
-const SLICE_MS = 2;
 /** However large the cluster, scans take no more than a fifth of a core. */
 const REST_FACTOR = 4;
 const STALE_POLL_MS = 250;
@@ -115,8 +115,7 @@ export class BackgroundScan {
     const { engine } = this.#options;
     const scanned = new Map<string, Result[]>();
     const counts = new Map(engine.rules.map(({ id }) => [id, { deny: 0, warn: 0 }]));
-    let sliceEnd = performance.now() + SLICE_MS;
-    for (const change of scansOf(engine.cluster)) {
+    const judge = async (change: Change): Promise<void> => {
       const { findings, subject } = await engine.validate(change);
       for (const finding of findings) {
         const result = toResult(finding, subject, Date.now());
@@ -124,10 +123,8 @@ export class BackgroundScan {
         const count = counts.get(finding.rule);
         if (count) count[result.result === "fail" ? "deny" : "warn"]++;
       }
-      if (performance.now() < sliceEnd) continue;
-      await nextTurn(undefined, { signal: stop });
-      sliceEnd = performance.now() + SLICE_MS;
-    }
+    };
+    await inSlices(scansOf(engine.cluster), judge, stop);
     for (const [rule, count] of counts) {
       for (const [action, open] of Object.entries(count)) this.#open.set({ rule, action }, open);
     }

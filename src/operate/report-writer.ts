@@ -50,9 +50,9 @@ async function storedReports(
     if (!isServed) continue;
     const stored = new Map<string, JsonObject>();
     const params = { labelSelector: `${MANAGED_BY}=${NAME}`, fieldSelector: `metadata.name=${NAME}` };
-    for await (const { items } of client.list(`/apis/${api.apiVersion}/${api.resource}`, params, signal)) {
-      for (const item of items) stored.set(asString(asObject(item.metadata).namespace) ?? "", item);
-    }
+    const keep = (report: JsonObject): unknown =>
+      stored.set(asString(asObject(report.metadata).namespace) ?? "", report);
+    await client.list(`/apis/${api.apiVersion}/${api.resource}`, params, keep, { signal });
     return { api, stored };
   }
   return undefined;

@@ -153,7 +153,7 @@ test("an offline audit never loads the Kubernetes client", async ({ project }) =
   const hook = `import { writeSync } from "node:fs";
     export async function load(url, context, next) {
       const loaded = await next(url, context);
-      if (String(loaded.source).includes("class KubeConfig") || String(loaded.source).includes("KubeConfig = class")) writeSync(2, "client loaded\\n");
+      if (/class KubeConfig|KubeConfig ?= ?class/.test(loaded.source)) writeSync(2, "client loaded\\n");
       return loaded;
     }`;
   const register = `import { register } from "node:module"; register("./hook.mjs", import.meta.url);`;
