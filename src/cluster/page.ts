@@ -6,12 +6,15 @@ import { asObject, isObject, type JsonObject, NONE } from "../model/json.js";
 
 export interface Page {
   readonly metadata: JsonObject;
+  /** Their `managedFields` are null. */
   readonly items: Iterable<JsonObject>;
 }
 
 /** How the API server begins each item after the first. An object nested in an item may begin so too. */
 const NEXT_ITEM = ',{"metadata":';
 const PIECE_BYTES = 32 * 1024;
+/** Half of an object's bytes, and no rule reads it. Outside its strings it has no other array. */
+const MANAGED_FIELDS = /"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/g;
 
 export function toPage(json: Buffer): Page {
   // The only array in a list's envelope is its items.
@@ -45,6 +48,6 @@ function wholeItems(piece: Buffer): JsonObject[] | undefined {
 }
 
 function parseItems(piece: Buffer): JsonObject[] {
-  const items: unknown[] = JSON.parse(`[${piece.toString()}]`);
+  const items: unknown[] = JSON.parse(`[${piece.toString().replace(MANAGED_FIELDS, '"managedFields":null')}]`);
   return items.filter(isObject);
 }

@@ -30,6 +30,16 @@ test("a page gives what JSON.parse gives, however the server lays it out", () =>
   fc.assert(property, { seed: 3, numRuns: 30 });
 });
 
+test("managedFields are left out, and text that looks like them is not", () => {
+  const text = fc.array(fc.constantFrom('"managedFields":[', "]", "[", '"', "\\", "},")).map((parts) => parts.join(""));
+  const property = fc.property(text, text, (note, key) => {
+    const managedFields = [{ manager: key, fieldsV1: { [`k:${key}`]: {} } }];
+    const object = (fields) => ({ metadata: { annotations: { note }, managedFields: fields }, spec: { args: [note] } });
+    expect(read(JSON.stringify({ metadata, items: [object(managedFields)] })).items).toEqual([object(null)]);
+  });
+  fc.assert(property, { seed: 3 });
+});
+
 test("a list whose items are null is empty", () => {
   expect(read(JSON.stringify({ metadata, items: null }))).toEqual({ metadata, items: [] });
 });

@@ -2,6 +2,7 @@
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { parseEnv } from "node:util";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { Api, Daemon, freePort, loopbackCertificate, run } from "../harness/index.js";
 
@@ -30,7 +31,8 @@ async function build() {
       const env = { npm_config_prefer_offline: "true", npm_config_audit: "false" };
       expect(await run(words[0], words.slice(1), { cwd: workdir, env })).toMatchObject({ code: 0 });
     }
-    settings[instruction] = words.join(" ");
+    const value = words.join(" ");
+    settings[instruction] = instruction === "ENV" ? { ...settings.ENV, ...parseEnv(value) } : value;
   }
   return settings;
 }
@@ -38,7 +40,7 @@ async function build() {
 test("the Dockerfile's steps give a server that starts without node_modules", {
   timeout: 180_000,
 }, async () => {
-  const { USER, ENTRYPOINT } = await build();
+  const { USER, ENTRYPOINT, ENV } = await build();
   expect(USER).toMatch(/^[1-9]\d*:/);
   expect(existsSync(join(root, "image/app/node_modules"))).toBe(false);
 
@@ -56,7 +58,7 @@ test("the Dockerfile's steps give a server that starts without node_modules", {
   };
   const args = ["serve", ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
   const main = join(root, "image", JSON.parse(ENTRYPOINT)[1]);
-  const server = new Daemon(process.execPath, [main, ...args], join(root, "server.log"), { NODE_ENV: "production" });
+  const server = new Daemon(process.execPath, [main, ...args], join(root, "server.log"), ENV);
   const http = new Api(`https://127.0.0.1:${port}`, ca);
   onTestFinished(() => server.stop());
   await server.until("the server to be ready", async () => (await http.request("GET", "/readyz")).ok);
