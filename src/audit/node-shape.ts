@@ -1,7 +1,6 @@
 import { InputError } from "../model/input-error.js";
 import { MI, parseQuantity } from "../model/quantity.js";
-
-const RESOURCE = /^(cpu|memory|pods|ephemeral-storage|hugepages-.+|.+\/.+)$/;
+import { isNodeResource } from "../model/resources.js";
 
 /** `cpu=4,memory=16Gi` as an entry of the config's `nodeShapes`. */
 export function parseNodeShape(text: string): Record<string, string> {
@@ -11,7 +10,7 @@ export function parseNodeShape(text: string): Record<string, string> {
   const shape: Record<string, string> = {};
   for (const pair of text.split(",")) {
     const [name = "", amount = "", ...rest] = pair.split("=").map((part) => part.trim());
-    if (!RESOURCE.test(name)) refuse(`"${name}" is not a resource`);
+    if (!isNodeResource(name)) refuse(`"${name}" is not a resource`);
     const quantity = parseQuantity(amount) ?? -1n;
     if (quantity < 0n || rest.length > 0) refuse(`${name} needs a quantity`);
     if (name === "memory" && quantity < MI) refuse(`memory=${amount} is less than 1Mi`);

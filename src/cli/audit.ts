@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { FailOn } from "../audit/report.js";
+import { collect } from "./options.js";
 
 const OUTPUTS = ["table", "json", "sarif", "junit"] as const;
 
@@ -23,10 +24,6 @@ Examples:
   rollguard audit --cluster
 
 Exits with 0 when clean, 1 on findings at the --fail-on level, and 2 when it could not do the job.`;
-
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
 
 function toNamespace(name: string): string {
   if (/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name)) return name;

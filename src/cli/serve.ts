@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { collect } from "./options.js";
 
 /** Times are in seconds. */
 export interface ServeFlags {
@@ -43,10 +44,6 @@ function toLifetime(text: string): number {
 function toSecretName(text: string): string {
   if (!/^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(text)) throw new InvalidArgumentError("Give NAMESPACE/NAME.");
   return text;
-}
-
-function collect(value: string, earlier: string[] | undefined): string[] {
-  return [...(earlier ?? []), value];
 }
 
 /** An option of the certificate that rollguard makes itself. */

@@ -1,16 +1,11 @@
-import { existsSync } from "node:fs";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { finished } from "node:stream/promises";
-import type { KubeConfig } from "@kubernetes/client-node";
-import { InputError } from "../model/input-error.js";
 import { asObject, asString, type JsonObject } from "../model/json.js";
-import { KINDS, type Kind } from "../model/kinds.js";
-import { messageOf } from "../model/text.js";
+import { type Connection, type Credentials, loadCredentials } from "./credentials.js";
 import { type Page, toPage } from "./page.js";
+import { type Params, withParams } from "./paths.js";
 import { RequestQueue } from "./request-queue.js";
 import { inSlices } from "./slices.js";
 
@@ -33,13 +28,6 @@ export function ignoreStatus(...statuses: number[]): (error: unknown) => undefin
   };
 }
 
-export interface Connection {
-  readonly kubeconfig?: string;
-  readonly context?: string;
-  /** Use the pod's service account, whatever kubeconfig lies about. */
-  readonly inCluster?: boolean;
-}
-
 export interface RequestOptions {
   readonly body?: unknown;
   readonly contentType?: string;
@@ -55,8 +43,6 @@ export interface ListOptions {
   readonly isBackground?: boolean;
 }
 
-type Params = Readonly<Record<string, string | undefined>>;
-
 const PAGE_SIZE = 200;
 /** Each needs a connection, and a burst of TLS handshakes stalls reviews too. */
 const MOST_CONCURRENT_REQUESTS = 16;
@@ -66,58 +52,28 @@ const MOST_BACKGROUND_PAGES = 2;
 const BYTES_PER_TURN = 256 * 1024;
 const REQUEST_TIMEOUT_MS = 60_000;
 
-export function pathOf(kind: Kind, namespace = "", name = ""): string {
-  const { apiVersion, resource } = KINDS[kind];
-  const scope = namespace && `/namespaces/${encodeURIComponent(namespace)}`;
-  return `/${apiVersion === "v1" ? "api" : "apis"}/${apiVersion}${scope}/${resource}${name && `/${encodeURIComponent(name)}`}`;
-}
-
-export function withParams(path: string, params: Params): string {
-  const given = Object.entries(params).filter((entry): entry is [string, string] => Boolean(entry[1]));
-  return given.length === 0 ? path : `${path}?${new URLSearchParams(given)}`;
-}
-
 /**
  * Plain JSON over kept-alive connections. The Kubernetes client supplies the credentials; its generated API would
  * open a connection for each call, drop unknown fields and rename others.
  */
 export class ApiClient {
   readonly server: string;
-  readonly #config: KubeConfig;
+  readonly #config: Credentials["config"];
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
   /** Watches last, so they do not queue. */
   readonly #queue = new RequestQueue(MOST_CONCURRENT_REQUESTS);
   readonly #backgroundQueue = new RequestQueue(MOST_BACKGROUND_PAGES);
 
-  private constructor(config: KubeConfig, server: string) {
+  private constructor({ config, server }: Credentials) {
     this.#config = config;
     this.server = server.replace(/\/$/, "");
     this.#transport = server.startsWith("http:") ? http : https;
     this.#agent = new this.#transport.Agent({ keepAlive: true });
   }
 
-  /** With no kubeconfig named, looks where kubectl does. Throws an InputError; makes no request. */
-  static async connect({ kubeconfig, context, inCluster }: Connection = {}): Promise<ApiClient> {
-    const { KubeConfig } = await import("@kubernetes/client-node/dist/config.js");
-    const config = new KubeConfig();
-    const hasDefault = !inCluster && (process.env.KUBECONFIG || existsSync(join(homedir(), ".kube", "config")));
-    const source = kubeconfig ?? (hasDefault ? "the default kubeconfig" : "the in-cluster account");
-    try {
-      if (kubeconfig !== undefined) config.loadFromFile(kubeconfig);
-      else if (hasDefault) config.loadFromDefault();
-      else if (process.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
-      else throw new Error("not inside a cluster, and there is no kubeconfig: pass --kubeconfig");
-      if (context !== undefined) config.setCurrentContext(context);
-      const cluster = config.getCurrentCluster();
-      if (!cluster) throw new Error(`no cluster for context "${config.getCurrentContext() ?? ""}"`);
-      if (!URL.canParse(cluster.server)) throw new Error(`the server "${cluster.server}" is not a URL`);
-      await config.applyToHTTPSOptions({});
-      return new ApiClient(config, cluster.server);
-    } catch (error) {
-      // A YAML error goes on to quote the file, which holds credentials.
-      throw new InputError(`${source}: ${messageOf(error).split("\n")[0]}`);
-    }
+  static async connect(connection: Connection = {}): Promise<ApiClient> {
+    return new ApiClient(await loadCredentials(connection));
   }
 
   /** That of the kubeconfig's context, where it names one. */

@@ -2,7 +2,8 @@ import type { ClusterView, Query } from "../model/cluster-view.js";
 import { asArray, asObject, asString } from "../model/json.js";
 import { type Kind, type RecordOf, toRecord } from "../model/kinds.js";
 import { formatSelector } from "../model/selector.js";
-import { type ApiClient, ApiError, pathOf, withParams } from "./api-client.js";
+import { type ApiClient, ApiError } from "./api-client.js";
+import { pathOf, withParams } from "./paths.js";
 
 /** Up to this many objects, one list is cheaper than several gets. */
 const SHORT_LIST = 40;

@@ -4,7 +4,8 @@ import { AUTOSCALER_STATUS, type Kind, toRecord } from "../model/kinds.js";
 import type { RecordStore } from "../model/record-store.js";
 import { messageOf } from "../model/text.js";
 import { withoutHistory } from "../model/workload.js";
-import { type ApiClient, ApiError, pathOf, withParams } from "./api-client.js";
+import { type ApiClient, ApiError } from "./api-client.js";
+import { pathOf, withParams } from "./paths.js";
 
 export type WatchFault = "expired" | "silent" | "forbidden" | "throttled" | "error";
 

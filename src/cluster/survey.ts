@@ -6,8 +6,9 @@ import { asArray, asObject, asString } from "../model/json.js";
 import { ALL_KINDS, KINDS, type Kind, RELEASE_KINDS } from "../model/kinds.js";
 import { State } from "../model/state.js";
 import { messageOf } from "../model/text.js";
-import { type ApiClient, ApiError, pathOf } from "./api-client.js";
+import { type ApiClient, ApiError } from "./api-client.js";
 import { readLive } from "./live-read.js";
+import { pathOf } from "./paths.js";
 import { listingOf } from "./reflector.js";
 
 export interface Scope {

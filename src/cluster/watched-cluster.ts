@@ -4,8 +4,9 @@ import type { Query } from "../model/cluster-view.js";
 import { asArray, asCount, asObject } from "../model/json.js";
 import { CACHED_KINDS, type Kind, type RecordOf } from "../model/kinds.js";
 import { RecordStore } from "../model/record-store.js";
-import { type ApiClient, pathOf, withParams } from "./api-client.js";
+import type { ApiClient } from "./api-client.js";
 import { readLive } from "./live-read.js";
+import { pathOf, withParams } from "./paths.js";
 import { Reflector, type WatchOptions } from "./reflector.js";
 
 const COUNT_TIMEOUT_MS = 300;

@@ -5,6 +5,7 @@ import { parseDocuments } from "../model/documents.js";
 import { InputError } from "../model/input-error.js";
 import { isObject } from "../model/json.js";
 import { parseQuantity } from "../model/quantity.js";
+import { isNodeResource } from "../model/resources.js";
 import { RULES } from "../rules/index.js";
 import { MODES } from "./policy.js";
 
@@ -102,7 +103,7 @@ function meaningless({ nodeShapes = [], customKinds = [] }: Config): string | un
     if (Object.keys(resources).length === 0) return `nodeShapes.${index}: states no resource, such as cpu or memory`;
     for (const [resource, amount] of Object.entries(resources)) {
       const field = `nodeShapes.${index}.${resource}`;
-      if (!/^(cpu|memory|pods|ephemeral-storage|hugepages-.+|.+\/.+)$/.test(resource)) return `unknown key ${field}`;
+      if (!isNodeResource(resource)) return `unknown key ${field}`;
       if ((parseQuantity(amount) ?? -1n) < 0n) return `${field}: expected a quantity such as 16 or 64Gi`;
     }
   }

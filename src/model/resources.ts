@@ -66,6 +66,11 @@ export function fitsIn(asked: Resources, room: Resources): boolean {
   return true;
 }
 
+/** Whether a node can have a resource of this name. */
+export function isNodeResource(name: string): boolean {
+  return /^(cpu|memory|pods|ephemeral-storage|hugepages-.+|.+\/.+)$/.test(name);
+}
+
 /** Of any other resource, the request and the limit must be equal. */
 export function isOvercommittable(name: string): boolean {
   return !isExtendedResource(name) && !name.startsWith("hugepages-");

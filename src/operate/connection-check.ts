@@ -2,7 +2,8 @@
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { connect } from "node:tls";
-import { type ApiClient, ApiError, ignoreStatus, pathOf } from "../cluster/api-client.js";
+import { type ApiClient, ApiError, ignoreStatus } from "../cluster/api-client.js";
+import { pathOf } from "../cluster/paths.js";
 import { asArray, asObject, asString, type JsonObject } from "../model/json.js";
 import { kubectl, messageOf } from "../model/text.js";
 import { coversNames, expiryOf, isIssuedBy, splitBundle } from "../tls/key-pair.js";

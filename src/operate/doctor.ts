@@ -1,5 +1,6 @@
 /** Finds out, from outside, whether rollguard guards a namespace, and if not, why. It changes nothing. */
-import { type ApiClient, pathOf } from "../cluster/api-client.js";
+import type { ApiClient } from "../cluster/api-client.js";
+import { pathOf } from "../cluster/paths.js";
 import { PROBE_RULE, type ProbeReport } from "../engine/probe-report.js";
 import { InputError } from "../model/input-error.js";
 import { asArray, asObject, asString } from "../model/json.js";

@@ -1,5 +1,6 @@
 /** What one namespace's report should hold. Replicas that know the same things build the same report. */
 import type { Finding } from "../audit/report.js";
+import { compare } from "../model/compare.js";
 import { asArray, asCount, asObject, type JsonObject } from "../model/json.js";
 import type { ObjectRef } from "../model/meta.js";
 import { printable, truncate } from "../model/text.js";
@@ -110,8 +111,4 @@ export function toContents(stored: JsonObject | undefined, { scanned, seen, now 
     results: [...findings.slice(0, MOST_RESULTS), ...requests],
     summary: { pass: 0, fail: count("fail"), warn: count("warn"), error: 0, skip: 0 },
   };
-}
-
-function compare(a: string, b: string): number {
-  return a < b ? -1 : Number(a > b);
 }

@@ -1,5 +1,6 @@
 /** The dry run with which the self-test and `doctor` ask the API server whether rollguard is at work. */
-import { type ApiClient, ApiError, pathOf } from "../cluster/api-client.js";
+import { type ApiClient, ApiError } from "../cluster/api-client.js";
+import { pathOf } from "../cluster/paths.js";
 import { PROBE_NAME, type ProbeReport, parseProbeReport } from "../engine/probe-report.js";
 
 const LABELS = { "app.kubernetes.io/name": PROBE_NAME };

@@ -1,5 +1,6 @@
 /** Total orders, so that no verdict depends on the order of a list. */
 import type { ControllerRevision } from "../model/companions.js";
+import { compare } from "../model/compare.js";
 import { countAnnotation, type Meta } from "../model/meta.js";
 import type { Workload } from "../model/workload.js";
 import { DEPLOY_TOOLS } from "./deploy-tools.js";
@@ -48,8 +49,4 @@ function byCreation(a: Meta, b: Meta): number {
 export function byName(a: { readonly name: string }, b: { readonly name: string }): number {
   const padded = (name: string): string => name.replace(/\d+/g, (digits) => digits.padStart(20, "0"));
   return compare(padded(a.name), padded(b.name)) || compare(a.name, b.name);
-}
-
-function compare<T extends string | number>(a: T, b: T): number {
-  return a < b ? -1 : a > b ? 1 : 0;
 }

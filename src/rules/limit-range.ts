@@ -3,10 +3,11 @@ import { NONE } from "../model/json.js";
 import { type Container, isBlock, type PodShape, resourcesPath } from "../model/pod-shape.js";
 import { asScheduled, divideUp, formatQuantity, larger, type Quantity, UNIT } from "../model/quantity.js";
 import { listOf } from "../model/text.js";
-import { type Demands, demandsOf, demandsUnder } from "../scheduling/demand.js";
+import type { Demand } from "../scheduling/demand.js";
 import { type Breach, breachesOf } from "../scheduling/limit-range.js";
 import type { Rule } from "./rule.js";
-import { asWarning, type Fault, isDenial, judgeFaults } from "./support/faults.js";
+import { judgeConfirmed } from "./support/confirmed.js";
+import type { Fault } from "./support/faults.js";
 import { fieldsToSet } from "./support/lowering.js";
 import { holderName } from "./support/phrases.js";
 
@@ -21,25 +22,14 @@ export const limitRange: Rule = {
   needs: ["LimitRange"],
 
   check(change, context) {
-    const { cluster } = context;
-    const { namespace } = change;
-    const cached = cluster.list("LimitRange", namespace);
-    if (cached.length === 0) return NONE;
-    const findings = judgeFaults(change, context, (shape) => faultsUnder(demandsOf(shape, namespace, cluster), cached));
-    if (!findings.some(isDenial)) return findings;
-    // The same sync may just have lifted the limit.
-    const ranges = context.live({ kind: "LimitRange", namespace }) ?? cached;
-    return judgeFaults(change, context, (shape) => faultsUnder(demandsUnder(shape, ranges), ranges));
+    if (context.cluster.list("LimitRange", change.namespace).length === 0) return NONE;
+    return judgeConfirmed("LimitRange", change, context, refusalsOf);
   },
 };
 
-function faultsUnder(demands: Demands, ranges: readonly LimitRange[]): readonly Fault[] {
-  const { shape } = demands[0];
-  const outcomes = demands.map((demand) => breachesOf(demand, ranges).filter((breach) => isKnown(breach, shape)));
-  const breaches = outcomes.find((some) => some.length > 0);
-  if (breaches === undefined) return NONE;
-  const faults = breaches.map((breach) => toFault(breach, fixOf(decisive(breach, breaches)), shape, ranges));
-  return outcomes.every((some) => some.length > 0) ? faults : faults.map(asWarning);
+function refusalsOf(demand: Demand, ranges: readonly LimitRange[]): Fault[] {
+  const breaches = breachesOf(demand, ranges).filter((breach) => isKnown(breach, demand.shape));
+  return breaches.map((breach) => toFault(breach, fixOf(decisive(breach, breaches)), demand.shape, ranges));
 }
 
 /** An operator may add containers and values of its own to a resource block. */

@@ -5,7 +5,7 @@ import { isBlock, resourcesPath } from "../model/pod-shape.js";
 import { formatQuantity, type Quantity } from "../model/quantity.js";
 import { listOf, plural } from "../model/text.js";
 import type { Workload } from "../model/workload.js";
-import { type Demand, type Demands, demandsOf, demandsUnder } from "../scheduling/demand.js";
+import { type Demand, demandsOf } from "../scheduling/demand.js";
 import { countNodes, eligibleGroups } from "../scheduling/node-groups.js";
 import {
   chargeOf,
@@ -17,7 +17,8 @@ import {
   usedByOthers,
 } from "../scheduling/quota.js";
 import type { Context, Finding, Rule } from "./rule.js";
-import { asWarning, type Fault, isDenial, judgeFaults, writtenWorkload } from "./support/faults.js";
+import { judgeConfirmed } from "./support/confirmed.js";
+import { asWarning, type Fault, writtenWorkload } from "./support/faults.js";
 import { lowerTo } from "./support/lowering.js";
 import { holderName, sourceOf } from "./support/phrases.js";
 
@@ -32,29 +33,11 @@ export const quota: Rule = {
   needs: ["ResourceQuota"],
 
   check(change, context) {
-    const { cluster } = context;
-    const { namespace } = change;
-    const cached = cluster.list("ResourceQuota", namespace);
+    const cached = context.cluster.list("ResourceQuota", change.namespace);
     if (cached.length === 0) return NONE;
-    const findings = judgeFaults(change, context, (shape) => faultsUnder(demandsOf(shape, namespace, cluster), cached));
-    if (findings.length === 0) return outgrowsQuota(change, cached, context);
-    if (!findings.some(isDenial)) return findings;
-
-    // The same sync may just have raised the quota, or added the LimitRange that supplies what it demands.
-    const quotas = context.live({ kind: "ResourceQuota", namespace }) ?? cached;
-    const ranges = context.live({ kind: "LimitRange", namespace }) ?? cluster.list("LimitRange", namespace);
-    return judgeFaults(change, context, (shape) => {
-      const runtime = cluster.get("RuntimeClass", "", shape.runtimeClassName ?? "");
-      return faultsUnder(demandsUnder(shape, ranges, runtime), quotas);
-    });
+    return judgeConfirmed("ResourceQuota", change, context, refusalsOf, () => outgrowsQuota(change, cached, context));
   },
 };
-
-function faultsUnder(demands: Demands, quotas: readonly ResourceQuota[]): readonly Fault[] {
-  const outcomes = demands.map((demand) => refusalsOf(demand, quotas));
-  const faults: readonly Fault[] = outcomes.find((some) => some.length > 0) ?? NONE;
-  return outcomes.every((some) => some.length > 0) ? faults : faults.map(asWarning);
-}
 
 function refusalsOf(demand: Demand, quotas: readonly ResourceQuota[]): Fault[] {
   const faults: Fault[] = [];

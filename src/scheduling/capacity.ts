@@ -1,5 +1,6 @@
 /** How many pods of a workload the nodes can hold. */
 import type { ClusterView } from "../model/cluster-view.js";
+import { compare } from "../model/compare.js";
 import { NONE } from "../model/json.js";
 import type { Node } from "../model/node.js";
 import type { PodShape } from "../model/pod-shape.js";
@@ -97,6 +98,6 @@ export function shortfallOf(
 export function obstaclesTo(occupancy: Occupancy, index: number): Obstacle[] {
   const all = occupancy.nodesFor(index).flatMap((node) => occupancy.obstacle(index, node) ?? []);
   return [...new Map(all.map((obstacle) => [JSON.stringify(obstacle), obstacle] as const)).entries()]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .sort(([a], [b]) => compare(a, b))
     .map(([, obstacle]) => obstacle);
 }

@@ -38,8 +38,12 @@ interface Worked {
 let latest: Worked | undefined;
 let previous: Worked | undefined;
 
-export function demandsOf(shape: PodShape, namespace: string, cluster: ClusterView): Demands {
-  const ranges = cluster.list("LimitRange", namespace);
+export function demandsOf(
+  shape: PodShape,
+  namespace: string,
+  cluster: ClusterView,
+  ranges = cluster.list("LimitRange", namespace),
+): Demands {
   const runtime =
     shape.runtimeClassName === undefined ? undefined : cluster.get("RuntimeClass", "", shape.runtimeClassName);
   if (latest?.shape === shape && latest.ranges === ranges && latest.runtime === runtime) return latest.demands;

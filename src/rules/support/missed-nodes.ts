@@ -1,4 +1,5 @@
 /** A DaemonSet has a pod for every eligible node, so one node that cannot take it is worth a warning. */
+import { compare } from "../../model/compare.js";
 import type { Node } from "../../model/node.js";
 import { formatQuantity, larger } from "../../model/quantity.js";
 import { entriesOf, type Resources } from "../../model/resources.js";
@@ -25,7 +26,7 @@ export function missedNodes(
   const full = tightNodes(groups, requests, others.most).filter(
     (node) => slotsOn(node, requests, others.on(node)) === 0,
   );
-  const [example] = full.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  const [example] = full.toSorted((a, b) => compare(a.name, b.name));
   if (example !== undefined) {
     const taken = couldHold(example, requests) ? others.on(example) : undefined;
     return tooLarge(demand, shareOf(full.length, groups), example, taken);

@@ -1,4 +1,5 @@
 /** How the rules name containers, fields and obstacles, so that every message does it alike. */
+import { compare } from "../../model/compare.js";
 import type { JsonPath } from "../../model/json.js";
 import { isActive, type Pod } from "../../model/pod.js";
 import { type Container, isBlock, type PodShape, resourcesPath } from "../../model/pod-shape.js";
@@ -75,7 +76,7 @@ export function whyNotReady(pods: readonly Pod[], replicaFailure?: string): stri
     const state = isActive(pod) && !pod.ready ? stateOf(pod) : undefined;
     if (state !== undefined) counts.set(state, (counts.get(state) ?? 0) + 1);
   }
-  const states = [...counts].sort(([a, many], [b, more]) => more - many || (a < b ? -1 : 1));
+  const states = [...counts].sort(([a, many], [b, more]) => more - many || compare(a, b));
   const reasons = states.slice(0, 2).map(([state, count]) => `${count} ${state}`);
   if (replicaFailure !== undefined) reasons.push(truncate(replicaFailure.replace(/^pods? "[^"]*" is /i, ""), 160));
   return reasons.length === 0 ? "" : ` (${reasons.join("; ")})`;
