@@ -98,7 +98,7 @@ const kubeconfig = {
 const guard = await bench.rollguard("--kubeconfig", bench.file("kubeconfig", JSON.stringify(kubeconfig)));
 const reviews = variedReviews(1000).map(({ body }) => JSON.parse(body));
 
-const samples: number[] = [];
+const resident: number[] = [];
 const heap: number[] = [];
 for (let second = 0; second < Number(flags.minutes) * 60; second++) {
   const tick = sleep(1000);
@@ -114,15 +114,21 @@ for (let second = 0; second < Number(flags.minutes) * 60; second++) {
   }
   const metric = await guard.scrape();
   heap.push(metric("nodejs_heap_size_used_bytes") / 2 ** 20);
-  samples.push(memoryOf(guard, "VmRSS"));
-  if (second % 60 === 59) report(`Minute ${(second + 1) / 60}, median`, median(samples.slice(-60)), "MiB");
+  resident.push(memoryOf(guard, "VmRSS"));
+  if (second % 60 === 59) {
+    const least = Math.min(...heap.slice(-60)).toFixed(0);
+    report(`Minute ${(second + 1) / 60}: least heap ${least} MiB, median resident`, median(resident.slice(-60)), "MiB");
+  }
   await tick;
 }
-const third = Math.floor(samples.length / 3);
 report("Objects in the cache", (await guard.scrape())("rollguard_cache_objects"), "");
+// In the first third, code is still being compiled and the first relist claims its buffers.
+const third = Math.floor(heap.length / 3);
+const growth = (samples: number[], figure: (some: number[]) => number): number =>
+  figure(samples.slice(-third)) / figure(samples.slice(third, -third));
 // The least in use is what survives a collection. Resident memory also holds garbage, and pages that were freed.
-const [early, late] = [Math.min(...heap.slice(0, third)), Math.min(...heap.slice(-third))];
-report("Least heap in use, first third", early, "MiB");
-report("Least heap in use, last third", late, "MiB", { atMost: Math.ceil(early * 1.1) });
+const least = (some: number[]): number => Math.min(...some);
+report("Least heap, last third against the middle one", growth(heap, least), "x", { atMost: 1.03 });
+report("Median resident memory, likewise", growth(resident, median), "x", { atMost: 1.03 });
 report("Peak memory", memoryOf(guard, "VmHWM"), "MiB", { atMost: 256 });
 process.exit();
