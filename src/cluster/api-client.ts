@@ -48,6 +48,8 @@ const PAGE_SIZE = 200;
 const MOST_CONCURRENT_REQUESTS = 16;
 /** When the API server comes back, every kind lists at once. Their pages take turns, in a queue of their own. */
 const MOST_BACKGROUND_PAGES = 2;
+/** Kinds whose lists hang must not keep the others stale. */
+const LONGEST_BACKGROUND_TURN_MS = 1000;
 /** Left alone, Node decrypts megabytes from one connection before it looks at the next. */
 const BYTES_PER_TURN = 256 * 1024;
 const REQUEST_TIMEOUT_MS = 60_000;
@@ -63,7 +65,7 @@ export class ApiClient {
   readonly #agent: http.Agent;
   /** Watches last, so they do not queue. */
   readonly #queue = new RequestQueue(MOST_CONCURRENT_REQUESTS);
-  readonly #backgroundQueue = new RequestQueue(MOST_BACKGROUND_PAGES);
+  readonly #backgroundQueue = new RequestQueue(MOST_BACKGROUND_PAGES, LONGEST_BACKGROUND_TURN_MS);
 
   private constructor({ config, server }: Credentials) {
     this.#config = config;

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 type Send<T> = (signal: AbortSignal) => Promise<T>;
 
 interface Job {
@@ -13,10 +15,13 @@ interface Job {
 export class RequestQueue {
   /** Oldest first. */
   readonly #waiting = new Map<string | symbol, Job>();
+  readonly #longestHoldMs: number | undefined;
   #freeSlots: number;
 
-  constructor(slots: number) {
+  /** With `longestHoldMs`, a request that hangs gives up its slot after that time, and goes on without one. */
+  constructor(slots: number, longestHoldMs?: number) {
     this.#freeSlots = slots;
+    this.#longestHoldMs = longestHoldMs;
   }
 
   /** Requests with one `key` must be interchangeable. One that all its callers have left is dropped, or cut off. */
@@ -49,9 +54,12 @@ export class RequestQueue {
     this.#waiting.delete(key);
     this.#freeSlots--;
     const result = send(abort.signal);
-    await Promise.allSettled([result]);
+    const answered = Promise.allSettled([result]).then(() => {
+      for (const answer of callers) answer(result);
+    });
+    const hold = this.#longestHoldMs;
+    await (hold === undefined ? answered : Promise.race([answered, sleep(hold, undefined, { ref: false })]));
     this.#freeSlots++;
-    for (const answer of callers) answer(result);
     void this.#sendNext();
   }
 }

@@ -36,3 +36,11 @@ test("a caller that gives up is told at once, and costs the others nothing", asy
   sent[1].reject(new Error("403"));
   await expect(staying).rejects.toThrow("403");
 });
+
+test("a request that hangs gives up its slot, where the queue allows that, and is still answered", async () => {
+  const [queue, hanging] = [new RequestQueue(1, 5), {}];
+  const late = queue.run(() => new Promise((resolve) => Object.assign(hanging, { resolve })));
+  expect(await queue.run(async () => "next")).toBe("next");
+  hanging.resolve("late");
+  expect(await late).toBe("late");
+});
