@@ -10,13 +10,14 @@ import { type Background, repeat } from "../operate/background.js";
 import { BackgroundScan } from "../operate/background-scan.js";
 import { EventRecorder } from "../operate/events.js";
 import { selfTest } from "../operate/self-test.js";
+import { loadAuthority } from "../tls/files.js";
 import { drain } from "../webhook/drain.js";
 import { createMetricsServer, Metrics } from "../webhook/metrics.js";
 import { logReviews } from "../webhook/review-log.js";
 import { createServer } from "../webhook/server.js";
 import type { ServeFlags } from "./serve.js";
 import { followPolicy } from "./serve-policy.js";
-import { loadClientCa, startCertificate } from "./serve-tls.js";
+import { startCertificate } from "./serve-tls.js";
 
 /** The API server opens a connection for each concurrent review, and one that does not fit retries a second later. */
 const LISTEN_BACKLOG = 4096;
@@ -48,7 +49,7 @@ export async function runServer(flags: ServeFlags, engineOptions: EngineOptions 
   const background: Background = { log, registry: metrics.registry, signal: stop.signal };
 
   const policy = await followPolicy(flags.config, background);
-  const clientCa = flags.clientCa && (await loadClientCa(flags.clientCa));
+  const clientCa = flags.clientCa && (await loadAuthority(flags.clientCa).catch(asInputError("--client-ca: ")));
   const certificate = await startCertificate(flags, client, background);
   watched?.start();
   const engine = new Engine(cluster, policy, engineOptions);

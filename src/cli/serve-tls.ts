@@ -1,6 +1,4 @@
-/** From `serve`'s flags to its certificates. */
-import { X509Certificate } from "node:crypto";
-import { readFile } from "node:fs/promises";
+/** From `serve`'s flags to its certificate. */
 import type { ApiClient } from "../cluster/api-client.js";
 import { asInputError, InputError } from "../model/input-error.js";
 import type { Background } from "../operate/background.js";
@@ -23,15 +21,4 @@ export async function startCertificate(
     throw new InputError("no certificate: pass --tls-cert and --tls-key, or --tls-secret and --tls-name");
   }
   return certificate;
-}
-
-export async function loadClientCa(file: string): Promise<string> {
-  try {
-    const pem = await readFile(file, "utf8");
-    // Throws on what is no certificate; TLS would take it and trust nobody.
-    new X509Certificate(pem);
-    return pem;
-  } catch (error) {
-    return asInputError(`${file}: `)(error);
-  }
 }

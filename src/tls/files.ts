@@ -1,6 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
+import { getSystemErrorMap } from "node:util";
 import type { KeyPair } from "./key-pair.js";
 
 /** Rejects, with one line that names the file at fault, unless a server could use the pair. */
@@ -8,6 +9,13 @@ export async function loadKeyPair(certFile: string, keyFile: string): Promise<Ke
   const pair = { cert: await read(certFile), key: await read(keyFile) };
   checkKeyPair(pair, certFile, keyFile);
   return pair;
+}
+
+/** Rejects unless the file holds a certificate: TLS would take anything, and then trust nobody. */
+export async function loadAuthority(file: string): Promise<string> {
+  const pem = await read(file);
+  parse(`${file} is not a PEM certificate`, () => new X509Certificate(pem));
+  return pem;
 }
 
 /** Throws unless both halves are whole and belong together. The names are for the message. */
@@ -25,7 +33,8 @@ export function checkKeyPair({ cert, key }: KeyPair, certName: string, keyName: 
 
 function read(file: string): Promise<string> {
   return readFile(file, "utf8").catch((cause: NodeJS.ErrnoException) => {
-    throw new Error(`cannot read ${file}: ${cause.code}`, { cause });
+    const [, reason = cause.message] = getSystemErrorMap().get(cause.errno ?? 0) ?? [];
+    throw new Error(`cannot read ${file}: ${reason}`, { cause });
   });
 }
 

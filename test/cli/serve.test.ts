@@ -81,7 +81,7 @@ test.each([
   ["a bad config", [...state, "--config", junk], /junk:\d/],
   ["a missing config", [...state, "--config", "missing.yaml"], /missing.yaml/],
   ["a bad certificate", [...state, "--tls-cert", junk], /junk/],
-  ["a bad client CA", [...state, "--client-ca", junk], /junk/],
+  ["a bad client CA", [...state, "--client-ca", junk], /--client-ca: .*junk is not a PEM certificate/],
   ["a bad kubeconfig", ["--kubeconfig", junk], /junk: /],
   ["a bad state file", ["--state", junk], /junk:\d/],
 ])("%s stops start-up with one line", (_, flags, cause) => {

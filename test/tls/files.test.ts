@@ -57,5 +57,7 @@ test.each([
 });
 
 test("names a file that is missing", async () => {
-  await expect(loadKeyPair(join(dir, "absent.crt"), keyFile)).rejects.toThrow(/^cannot read .*absent\.crt: ENOENT$/);
+  await expect(loadKeyPair(join(dir, "absent.crt"), keyFile)).rejects.toThrow(
+    /^cannot read .*absent\.crt: no such file or directory$/,
+  );
 });
