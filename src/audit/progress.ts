@@ -3,7 +3,7 @@ export interface Progress {
   clear(): void;
 }
 
-export const NO_PROGRESS: Progress = { show() {}, clear() {} };
+const NO_PROGRESS: Progress = { show() {}, clear() {} };
 
 const QUIET_MS = 500;
 const REDRAW_MS = 100;

@@ -109,7 +109,7 @@ function inNamespace<R extends { readonly namespace: string }>(record: R, namesp
 }
 
 /** Rules compare these lists pair by pair. No real pod comes near. */
-export const MOST_TEMPLATE_ENTRIES = 2000;
+const MOST_TEMPLATE_ENTRIES = 2000;
 
 function isOversized({ template, otherTemplates }: Workload): boolean {
   const { containers, hostPorts, antiAffinity, spread, claims } = template;

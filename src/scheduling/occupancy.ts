@@ -146,7 +146,7 @@ function suits({ demand }: Revision, node: Node): boolean {
   return isEligible(demand.placement, node) && hasSpreadKeys(demand, node);
 }
 
-export function topologyKeysOf(revisions: readonly Revision[]): string[] {
+function topologyKeysOf(revisions: readonly Revision[]): string[] {
   const terms = revisions.flatMap(({ demand: { shape } }) => [...shape.antiAffinity, ...shape.spread]);
   return [...new Set(terms.map((term) => term.topologyKey))];
 }

@@ -82,7 +82,7 @@ export function whyNotReady(pods: readonly Pod[], replicaFailure?: string): stri
   return reasons.length === 0 ? "" : ` (${reasons.join("; ")})`;
 }
 
-export function stateOf(pod: Pod): string | undefined {
+function stateOf(pod: Pod): string | undefined {
   return pod.unschedulable === undefined ? pod.waiting : `Pending: ${schedulerReasons(pod.unschedulable)}`;
 }
 
