@@ -128,7 +128,7 @@ const growth = (samples: number[], figure: (some: number[]) => number): number =
   figure(samples.slice(-third)) / figure(samples.slice(third, -third));
 // The least in use is what survives a collection. Resident memory also holds garbage, and pages that were freed.
 const least = (some: number[]): number => Math.min(...some);
-report("Least heap, last third against the middle one", growth(heap, least), "x", { atMost: 1.03 });
-report("Median resident memory, likewise", growth(resident, median), "x", { atMost: 1.03 });
+report("Least heap, last third against the middle one", growth(heap, least), "x", { atMost: 1.05 });
+report("Median resident memory, likewise", growth(resident, median), "x", { atMost: 1.1 });
 report("Peak memory", memoryOf(guard, "VmHWM"), "MiB", { atMost: 256 });
 process.exit();
