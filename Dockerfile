@@ -12,7 +12,7 @@ RUN npm run build
 # The build is a bundle, so the image needs no node_modules.
 FROM ${NODE_IMAGE}
 ENV NODE_ENV=production
-# The young generation at its size in Node 20. Node 24 would give it 100 MiB more, which makes nothing faster.
+# The young generation at its size in Node 20. Left alone, Node 24 takes about 100 MiB more.
 ENV NODE_OPTIONS=--max-semi-space-size=16
 WORKDIR /app
 COPY package.json LICENSE ./

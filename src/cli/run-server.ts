@@ -30,8 +30,8 @@ export async function runServer(flags: ServeFlags, engineOptions: EngineOptions 
   }
   // Left alone, V8 lets garbage grow to several times the cache before it collects, which a relist then fills.
   setFlagsFromString("--heap-growing-percent=40");
-  // Cached records and a review's come from the same code. Having seen the first kind last, V8 would put the second
-  // straight into the old generation, and keep each request alive with them.
+  // The same code makes the cache's records and a review's. Since the former live long, V8 would put the latter
+  // straight into the old generation too, where they keep their requests alive.
   setFlagsFromString("--no-allocation-site-pretenuring");
   const log = pino({ base: undefined, formatters: { level: (level) => ({ level }) } });
   const client = state ? undefined : await ApiClient.connect({ kubeconfig, inCluster: true });

@@ -65,10 +65,11 @@ function misfitsOf(demand: Demand, workload: Workload, context: Context): readon
   // What a shape does not state is unknown, so it is taken to be enough.
   const toCome = mayGrow ? [] : shapes.map((candidate) => ({ ...requests, ...ceilingOf(candidate) }));
   const sizes = groups.flatMap((group) => group.sizes);
-  const load = daemonLoad(cluster).beside(workload);
+  // Only the fix needs the DaemonSets, and a look at a stale kind would soften the denial.
+  const load = cluster.stale.has("DaemonSet") ? undefined : daemonLoad(cluster).beside(workload);
   const rooms = {
     empty: [...sizes.map((size) => size.largest), ...toCome],
-    besideDaemons: [...sizes.map(({ nodes: [node] }) => load.leftOn(node)), ...toCome],
+    besideDaemons: [...sizes.map(({ nodes: [node] }) => load?.leftOn(node) ?? node.allocatable), ...toCome],
   };
   const isCertain = !mayGrow && shape.usesDefaultScheduler && placement.nodeName === undefined;
   const faults = oversizeFaults(demand, rooms, allGroups(nodes));

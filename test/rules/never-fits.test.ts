@@ -80,6 +80,14 @@ test.each([
   expect(await outcome(create(four, [small], config), RULE)).toEqual(actions),
 );
 
+test("DaemonSets lower the value in the fix, and the denial does not rest on them", async () => {
+  const cluster = world([small, agent]);
+  const web = deployment("web", four);
+  expect(await wording(cluster.create(web), RULE)).toContain("Set requests.cpu to at most 2910m");
+  cluster.cluster.stale.add("DaemonSet");
+  expect(await outcome(cluster.create(web), RULE)).toEqual(["deny"]);
+});
+
 test("a suspended Job only warns", async () => {
   expect(await outcome(world([small]).create(job("run", four)), RULE)).toEqual(["deny"]);
   expect(await outcome(world([small]).create(job("run", { ...four, spec: { suspend: true } })), RULE)).toEqual([
