@@ -15,11 +15,11 @@ import { NONE, NOTHING } from "../../../util/json.js";
 import { plural } from "../../../util/text.js";
 import type { Context, Finding } from "../../rule.js";
 import { soundLedger } from "../../shared/ledger.js";
+import type { Need } from "../../shared/making-room/handover.js";
+import { needOf, sharesSingleWriterClaim } from "../../shared/making-room/index.js";
 import { whyNotReady } from "../../shared/phrases.js";
 import type { Removal } from "../../shared/removal.js";
 import { isStrict } from "../../shared/strict.js";
-import type { Need } from "./handover.js";
-import { needOf, sharesSingleWriterClaim } from "./making-room.js";
 import { rollBackToSet } from "./rollback.js";
 
 const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";

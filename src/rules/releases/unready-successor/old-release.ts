@@ -14,9 +14,9 @@ import { servesBoth } from "../../../releases/services.js";
 import { isAppOff } from "../../../senders/marks.js";
 import { NONE } from "../../../util/json.js";
 import type { Context, Finding, Lift } from "../../rule.js";
+import { needsOldPods } from "../../shared/making-room/index.js";
 import { hasReadyPods, livePods, liveReleases, liveServices, podsQuery, type Removal } from "../../shared/removal.js";
 import { afterRefusal, emptiedEarly, lostPods, thinSuccessor, unavailableSuccessor } from "./findings.js";
-import { needsOldPods } from "./making-room.js";
 import { type Succession, successionOf } from "./succession.js";
 
 /** How many unready releases are looked at closely, the newest first. Each may cost a round of reads. */

@@ -14,8 +14,8 @@ import { terminatingOn } from "../../../scheduling/running-pods.js";
 import { roomAmongWaiting } from "../../../scheduling/waiting-pods.js";
 import { STEPS_PER_RULE } from "../../../util/work-budget.js";
 import type { Context } from "../../rule.js";
-import { liveLedger, soundLedger } from "../../shared/ledger.js";
-import { boundVolumes } from "../../shared/volumes.js";
+import { liveLedger, soundLedger } from "../ledger.js";
+import { boundVolumes } from "../volumes.js";
 import { type Handover, inLedger, type Need, nextPodOf } from "./handover.js";
 import { hasRoomOnSomeNodes } from "./sampled-room.js";
 

@@ -8,7 +8,7 @@ import { type EffectivePod, effectivePodsOf, podAsWritten } from "../../../sched
 import { costUnder, usedByOthers } from "../../../scheduling/quota.js";
 import { groupBy } from "../../../util/group-by.js";
 import type { Context } from "../../rule.js";
-import { soundLedger } from "../../shared/ledger.js";
+import { soundLedger } from "../ledger.js";
 import { type Handover, inLedger, nextPodOf } from "./handover.js";
 
 type QuotaNeed = "independent" | "needs-old-pods" | undefined;
