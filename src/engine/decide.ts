@@ -12,6 +12,7 @@ import { hasMark } from "../senders/marks.js";
 import { isAutomatic, senderOf } from "../senders/recognise.js";
 import { extended } from "../util/json.js";
 import { isHalfAnApply, stopsHalfway } from "./half-apply.js";
+import { holdsRoom } from "./holds-room.js";
 import { cannotWait, isAppliedLater, isByOperator, isLiftableInDryRun } from "./lifting-writes.js";
 import type { Situation } from "./situation.js";
 
@@ -89,6 +90,7 @@ const TABLE = [
   { id: "half-an-apply", ...WARN, applies: isHalfAnApply },
   { id: "stops-halfway", ...WARN, applies: stopsHalfway },
   { id: "cannot-wait", ...WARN_UNLESS_STRICT, applies: cannotWait, advice: howToDeleteLater },
+  { id: "holds-room", ...WARN_UNLESS_STRICT, applies: holdsRoom },
   { id: "drain", ...WARN, applies: ({ finding }) => finding.intent === "drain" },
   { id: "may-be-parking", ...WARN_UNLESS_STRICT, applies: ({ finding }) => finding.intent === "parking" },
   { id: "may-be-intended", ...WARN_UNLESS_STRICT, applies: ({ finding }) => finding.intent !== undefined },
@@ -144,8 +146,9 @@ export function decide(finding: Finding, given: Omit<Situation, "finding" | "sen
   return extended(finding, { fix: advice ? `${advice} ${finding.fix}` : finding.fix, action: "deny", reason });
 }
 
-function howToDeleteLater({ change, sender }: Situation): string | undefined {
-  return change.operation === "DELETE" ? sender?.howToDeleteLater : undefined;
+/** It means waiting for the new pods, which is no use where they lack the room of the old ones. */
+function howToDeleteLater({ finding, change, sender }: Situation): string | undefined {
+  return change.operation === "DELETE" && !finding.lacksRoom ? sender?.howToDeleteLater : undefined;
 }
 
 /** The exception that makes a confirmed denial a warning after all. */

@@ -57,6 +57,35 @@ export function hasAnyPort(podSpec: Pick<PodSpec, "namedPorts">, ports: readonly
   return ports.length === 0 || ports.some((port) => hasPort(podSpec, port));
 }
 
+/** What Services find a template's pods by. */
+export function addressOf({ template: { labels, namedPorts, portNumbers } }: Workload): unknown {
+  return [labels, namedPorts, portNumbers];
+}
+
+type DeclaredPorts = Pick<PodSpec, "namedPorts" | "portNumbers">;
+
+export function declaresPort(podSpec: DeclaredPorts, port: ServicePort): boolean {
+  spend(podSpec.portNumbers.length);
+  return port.namedTarget === undefined ? podSpec.portNumbers.includes(port.targetNumber) : hasPort(podSpec, port);
+}
+
+/** A pod may listen on a number that it does not declare, so a number is dropped only where another takes its place. */
+export function dropsPort(old: DeclaredPorts, next: DeclaredPorts, port: ServicePort): boolean {
+  if (!declaresPort(old, port) || declaresPort(next, port)) return false;
+  const had = new Set(old.portNumbers);
+  return port.namedTarget !== undefined || next.portNumbers.some((number) => !had.has(number));
+}
+
+/** Whether pods that declare `next` serve one of these ports in place of those that declare `old`. */
+export function keepsAnyPort(old: DeclaredPorts, next: DeclaredPorts, ports: readonly ServicePort[]): boolean {
+  return ports.length === 0 || ports.some((port) => hasPort(next, port) && !dropsPort(old, next, port));
+}
+
+/** Whether the Service will send its traffic to the workload's new pods, in place of pods that declare `old`. */
+export function takesOver(next: Workload, old: DeclaredPorts, service: Service, ports = service.ports): boolean {
+  return selectsPodsOf(service, next) && keepsAnyPort(old, next.template, ports);
+}
+
 /** A named port as people write it, with its protocol unless that is TCP. */
 export function portName(namedPort = ""): string {
   return namedPort.replace(/\/TCP$/, "");

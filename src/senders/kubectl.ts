@@ -5,8 +5,12 @@ const [SOURCE_ID, ORIGINAL_REPLICAS] = [
   "kubectl.kubernetes.io/original-replicas",
 ];
 
-/** It applies in the order of the files, and goes on after a refusal. */
-export const kubectl: Sender = { name: "kubectl", fieldManagers: ["kubectl*"] };
+/** It applies in the order of the files, and goes on after a refusal. It prunes an ApplySet only where there was none. */
+export const kubectl: Sender = {
+  name: "kubectl",
+  fieldManagers: ["kubectl*"],
+  marks: [{ label: "applyset.kubernetes.io/part-of" }],
+};
 
 export const rollingUpdate: Sender = {
   name: "kubectl rolling-update",

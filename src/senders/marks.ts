@@ -31,9 +31,13 @@ function markOn(mark: Mark, { labels, annotations }: Marked): string | undefined
   return mark.value === undefined ? text : text?.match(mark.value)?.[0];
 }
 
-/** The Helm release, Kustomization or Application as a part of which this sender applied the object. */
+/** The Helm release, Kustomization, Application or ApplySet as a part of which this sender applied the object. */
 export function releaseOf(object: Marked, { marks = [] }: Sender): string | undefined {
   return marks.map((mark) => markOn(mark, object)).find((value) => value !== undefined);
+}
+
+export function isPartOfRelease(object: Marked): boolean {
+  return SENDERS.some((sender) => releaseOf(object, sender) !== undefined);
 }
 
 /** Whether an object, or its pod template, has any tool's mark of this meaning. */

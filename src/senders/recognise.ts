@@ -42,6 +42,8 @@ export function senderOf({ user, fieldManager, subresource }: Request, object: M
 
 /** The tool that deploys an object, by its marks. A first install shows only in the request's field manager. */
 export function deployToolOf(object: Marked, fieldManager?: string): SourceTool | undefined {
-  const sender = SENDERS.find((each) => releaseOf(object, each) !== undefined) ?? senderOfFieldManager(fieldManager);
+  const sender =
+    SENDERS.find((each) => each.source !== undefined && releaseOf(object, each) !== undefined) ??
+    senderOfFieldManager(fieldManager);
   return sender?.source === undefined ? undefined : (sender as SourceTool);
 }

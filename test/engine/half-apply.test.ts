@@ -1,18 +1,23 @@
 import { describe, expect, test } from "vitest";
 import {
   annotated,
+  createdAt,
   decided,
   deployment,
   limitRange,
   manifest,
   merged,
   namespace,
+  node,
   podOf,
   ready,
   replicaSetOf,
+  scaledTo,
   service,
+  unschedulable,
   withPod,
   wording,
+  workload,
   world,
 } from "../support/fixtures.js";
 import { ROUTES } from "../support/routes.js";
@@ -122,6 +127,55 @@ describe("a faulty workload beside the two halves", () => {
   });
 });
 
+describe("a faulty workload whose pods hold the room that another waits for", () => {
+  const mailer = ready(deployment("mailer", { replicas: 1, requests: { cpu: "3" }, spec: RECREATE }));
+  const own = replicaSetOf(mailer, "a", { replicas: 1, readyReplicas: 1 });
+  function update(cpu, ...around) {
+    const next = deployment("web", { replicas: 1, requests: { cpu } });
+    const set = replicaSetOf(next, "b", { replicas: 1 });
+    const pods = [podOf(own, "m", { nodeName: "a" }), podOf(set, "w", { status: unschedulable("Insufficient cpu") })];
+    const cluster = world([node("a", { cpu: "4" }), mailer, own, next, set, ...pods, ...around]);
+    return decided(cluster.update(mailer, withPod(mailer, { requests: { cpu: "500" } })));
+  }
+  const dark = service("web", { app: "web" });
+
+  test.for([
+    ["that one's Service has no endpoint meanwhile", "3", [dark], "warn holds-room"],
+    ["it is strict", "3", [dark, namespace(STRICT)], "deny holds-room"],
+    ["that one has no Service", "3", [], "deny"],
+    ["that one would not fit anyway", "8", [dark], "deny"],
+    ["it has a Service itself", "3", [dark, service("mailer", { app: "mailer" })], "deny"],
+  ])("where %s", async ([, cpu, around, expected]) => {
+    expect(await update(cpu, ...around)).toEqual([`unit-mistake ${expected}`]);
+  });
+});
+
+describe("the prune of an old release whose room another workload waits for", () => {
+  const inFlux = (object) => merged(object, { metadata: { labels: { "kustomize.toolkit.fluxcd.io/name": "shop" } } });
+  const inArgo = (object) => merged(object, { metadata: { labels: { "argocd.argoproj.io/instance": "shop" } } });
+  const sized = (name, labels, cpu) => workload("ReplicaSet", name, { replicas: 1, labels, requests: { cpu } });
+  const old = ready(createdAt(sized("shop-v1", { app: "shop", version: "v1" }, "2"), 1));
+  const next = createdAt(sized("shop-v2", { app: "shop", version: "v2" }, "2"), 2);
+  const CRASHING = { containerStatuses: [{ state: { waiting: { reason: "CrashLoopBackOff" } } }] };
+
+  test.for([
+    ["Flux may forget it", inFlux, "1", STARTING, [], "warn holds-room"],
+    ["the app is strict", inFlux, "1", STARTING, [namespace(STRICT)], "deny holds-room"],
+    ["Argo CD will try again", inArgo, "1", STARTING, [], "deny"],
+    ["the successor crashes", inFlux, "1", CRASHING, [], "deny"],
+    ["the other would not fit anyway", inFlux, "3", STARTING, [], "deny"],
+  ])("where %s", async ([, mark, cpu, status, around, expected]) => {
+    const mailer = sized("mailer", { app: "mailer" }, cpu);
+    const pods = [
+      podOf(old, "old", { nodeName: "a" }),
+      podOf(next, "new", { nodeName: "a", status }),
+      podOf(mailer, "m", { status: unschedulable("Insufficient cpu") }),
+    ];
+    const cluster = world([node("a", { cpu: "4" }), ...[old, next, mailer].map(mark), ...pods, ...around]);
+    expect(await decided(cluster.delete(mark(old)))).toEqual([`unready-successor ${expected}`]);
+  });
+});
+
 describe("the half that comes first", () => {
   const route = ROUTES.Ingress({ web: 1 });
   const renumbered = merged(front("a"), { spec: { ports: [{ port: 8080, targetPort: "http" }] } });
@@ -144,11 +198,45 @@ describe("the half that comes first", () => {
     },
   );
 
-  test("goes through under strict where it also moves a port's number, as the other half will", async () => {
-    const cluster = steady(v1, namespace(STRICT), front("a", 8080));
-    const expected = ["service-cutover warn half-an-apply"];
-    expect(await decided(cluster.update(front("a", 8080), front("b", 9090)))).toEqual(expected);
-    expect(await decided(cluster.update(v1, withPod(v2, { container: port("http", 9090) })))).toEqual(expected);
+  test.for([
+    ["the Service", front("a", 8080), front("a", 9090), /port 9090, which none of its 1 ready pod declares/],
+    ["the template", v1, withPod(v1, { container: port("http", 9090) }), /no longer has the port 8080/],
+  ])("a declared number moves as a name does, in %s", async ([, before, after, words]) => {
+    const around = front("a", 8080);
+    expect(await decided(steady(v1, around).update(before, after))).toEqual(["service-cutover warn may-be-intended"]);
+    const strictly = steady(v1, around, namespace(STRICT)).update(before, after);
+    expect(await decided(strictly)).toEqual(["service-cutover deny may-be-intended"]);
+    expect(await wording(strictly, "service-cutover")).toMatch(words);
+    expect(await wording(strictly, "service-cutover")).toMatch(/first set .*targetPort to the container's port name/);
+  });
+
+  test.for([
+    ["a Service leaves a number that no pod declares", front("a", 3000), front("a", 3000), front("a", 9090)],
+    ["a Service goes from a name to a number", front("a"), front("a"), front("a", 9090)],
+    ["a template stops declaring its ports", front("a", 8080), v1, withPod(v1, { container: { ports: [] } })],
+    ["a template moves a port that its Service names", front("a"), v1, withPod(v1, { container: port("http", 9090) })],
+  ])("pods may listen on what they do not declare, so nothing is said where %s", async ([, around, before, after]) => {
+    expect(await decided(steady(v1, around, namespace(STRICT)).update(before, after))).toEqual([]);
+  });
+
+  test("a Service follows a number that its template has moved already", async () => {
+    const moved = withPod(v1, { container: port("http", 9090) });
+    const verdict = steady(moved, front("a", 8080), namespace(STRICT)).update(front("a", 8080), front("a", 9090));
+    expect(await decided(verdict)).toEqual(["service-cutover warn half-an-apply"]);
+  });
+
+  test.for([
+    ["no pod", [podOf(deployment("other"), "other-1")]],
+    ["a pod that is starting", running(v1, "a", STARTING)],
+  ])("both halves of a routed port's move are refused while the same apply leaves the app %s", async ([, pods]) => {
+    const restarting = annotated({ ...v1, status: {} }, STRICT);
+    const toNewPort = JSON.parse(JSON.stringify(route).replace(":80}", ":8080}"));
+    const halves = async (workload) => {
+      const cluster = world([workload, ...pods, front("a"), route]);
+      return [await decided(cluster.update(front("a"), renumbered)), await decided(cluster.update(route, toNewPort))];
+    };
+    expect(await halves(restarting)).toEqual(Array(2).fill(["service-cutover deny may-be-intended"]));
+    expect(await halves(scaledTo(restarting, 0))).toEqual([[], []]);
   });
 
   test("names the manifest after kubectl apply, whose next run would undo a patch", async () => {

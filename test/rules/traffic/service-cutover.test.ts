@@ -81,9 +81,13 @@ describe("a new selector", () => {
     expect(await outcome(cluster.update(web, toGreen, FLUX_DRY_RUN))).toEqual(["warn service-cutover"]);
   });
 
-  test("costs a read, where a new port number does not", async () => {
+  test("costs a read, where a port that is added does not", async () => {
     const cluster = world([bluePod, crashing]);
-    expect(await outcome(cluster.update(web, merged(web, { spec: { ports: [{ port: 443 }] } })))).toEqual([]);
+    expect(
+      await outcome(
+        cluster.update(web, merged(web, { spec: { ports: [...web.spec.ports, { name: "tls", port: 443 }] } })),
+      ),
+    ).toEqual([]);
     expect(cluster.reads).toEqual([]);
   });
 });

@@ -183,6 +183,12 @@ describe("under strict, a Service or route", () => {
     expect(await outcome(waiting, RULE)).toEqual(["deny"]);
   });
 
+  test("is not let go by a route that names a port which the Service lacks", async () => {
+    const astray = httpRoute([{ backendRefs: [{ name: "web", port: 8000 }] }]);
+    expect(await verdict([STRICT, ...web.all, route, astray], route)).toEqual(["deny"]);
+    expect(await verdict([STRICT, ...web.all, route, astray], astray)).toEqual([]);
+  });
+
   test("is not held, or let go, by another namespace's route", async () => {
     const foreign = merged(httpRoute([{ backendRefs: [{ name: "web", namespace: "default", port: 80 }] }]), {
       metadata: { namespace: "tenant" },

@@ -14,6 +14,7 @@ import { groupBy } from "../../../util/group-by.js";
 import { NONE } from "../../../util/json.js";
 import { spend } from "../../../util/work-budget.js";
 import type { Context } from "../../rule.js";
+import { lacksPort, portsMeant } from "../../shared/routes.js";
 import { isServing, podsBehind, podsOnPorts, prefetchPods, STEPS_PER_READ } from "./endpoints.js";
 import type { OldBackend } from "./old-backend.js";
 
@@ -36,7 +37,8 @@ export type BackendState =
   | ({ readonly state: "ready" } & OldBackend)
   | { readonly state: "unready"; readonly service: Service; readonly pods: readonly Pod[] }
   /** `lack` completes "Service NAME, which …". */
-  | { readonly state: "absent"; readonly lack: string };
+  | { readonly state: "no-port"; readonly lack: string }
+  | { readonly state: "absent"; readonly lack: string; readonly service?: Service };
 
 const UNKNOWN: BackendState = { state: "unknown" };
 /** For more Services than this, one list of the namespace costs less than a read for each. */
@@ -100,19 +102,21 @@ function podFinder(pods: readonly Pod[]): (service: Service) => Pod[] {
 function stateOf({ port }: Target, service: Service, selected: Pod[] | undefined, context: Context): BackendState {
   if (selected === undefined) return UNKNOWN;
   const { cluster } = context;
-  spend(service.ports.length);
-  const ports = service.ports.filter((each) => port === undefined || each.port === port || each.name === port);
-  if (ports.length === 0 && service.ports.length > 0) return { state: "absent", lack: `has no port ${port}` };
+  if (lacksPort(service, port)) return { state: "no-port", lack: `has no port ${port}` };
+  const ports = portsMeant(service, port);
 
   const pods = podsOnPorts(selected, ports, cluster);
   if (pods.some(isServing)) return { state: "ready", service, ports, pods: pods.filter(isServing) };
   if (!pods.some((each) => isVisiblyFailing(each, context)) && scalesFromZero(service, context)) return UNKNOWN;
   if (pods.length > 0) return { state: "unready", service, pods };
   const [first] = ports;
-  const lacksPort = selected.length > 0 && first !== undefined;
   return {
     state: "absent",
-    lack: lacksPort ? `has no pod with a port named ${portName(first.namedTarget)}` : "has no pod yet",
+    service,
+    lack:
+      selected.length > 0 && first !== undefined
+        ? `has no pod with a port named ${portName(first.namedTarget)}`
+        : "has no pod yet",
   };
 }
 

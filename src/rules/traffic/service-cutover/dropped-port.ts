@@ -1,26 +1,23 @@
 /** A Service that drops a port to which a route still sends requests. */
 
-import type { Service, ServicePort } from "../../../kinds/service.js";
+import type { Backend, Route } from "../../../kinds/route.js";
+import type { Service } from "../../../kinds/service.js";
 import { NONE } from "../../../util/json.js";
 import type { Context, Finding } from "../../rule.js";
-import { localBackendsOf, routesTo } from "../../shared/routes.js";
+import { localBackendsOf, portsMeant, routesTo } from "../../shared/routes.js";
 import { isServing, podsBehind, podsOnPorts } from "./endpoints.js";
-import { factsOfOldBackend } from "./old-backend.js";
+import { factsOfOldBackend, wantedBehind } from "./old-backend.js";
+
+type Address = Backend["port"];
 
 export function judgeDroppedPorts(before: Service, after: Service, context: Context): readonly Finding[] {
-  const [had, has] = [portsByAddress(before), portsByAddress(after)];
-  if ([...had.keys()].every((address) => has.has(address))) return NONE;
-  for (const route of routesTo(after, context)) {
-    const address = localBackendsOf(route).find(
-      ({ service, port }) => service?.name === after.name && had.has(port) && !has.has(port),
-    )?.port;
-    const port = had.get(address);
-    if (port === undefined) continue;
-    const pods = podsOnPorts(podsBehind(before, context)?.filter(isServing) ?? NONE, [port], context.cluster);
-    if (pods.length === 0) continue;
+  for (const { route, address } of routesToAddresses(after, onlyIn(before, after), context)) {
+    const ports = portsMeant(before, address);
+    const pods = podsOnPorts(podsBehind(before, context)?.filter(isServing) ?? NONE, ports, context.cluster);
+    if (pods.length === 0 && wantedBehind(before, context).length === 0) continue;
     return [
       {
-        ...factsOfOldBackend([{ service: before, ports: [port], pods }], after.namespace, context),
+        ...factsOfOldBackend([{ service: before, ports, pods }], after.namespace, context),
         harm: "outage",
         isCertain: true,
         intent: "possible",
@@ -36,15 +33,26 @@ export function judgeDroppedPorts(before: Service, after: Service, context: Cont
 
 /** Whether a route names a port that the Service gains or loses. The route then moves in the same apply. */
 export function movesRoutedPort(before: Service, after: Service, context: Context): boolean {
-  const [had, has] = [portsByAddress(before), portsByAddress(after)];
-  return routesTo(after, context).some((route) =>
-    localBackendsOf(route).some(({ service, port }) => service?.name === after.name && had.has(port) !== has.has(port)),
-  );
+  return routesToAddresses(after, [...onlyIn(before, after), ...onlyIn(after, before)], context).length > 0;
 }
 
-/** A route names a port by its number or by its name. */
-function portsByAddress({ ports }: Service): Map<number | string | undefined, ServicePort> {
-  const addressesOf = ({ port, name }: ServicePort): (number | string)[] =>
-    name === undefined ? [port] : [port, name];
-  return new Map(ports.flatMap((port) => addressesOf(port).map((address) => [address, port] as const)));
+/** Each route that names one of these ports of the Service, with the first that it names. */
+function routesToAddresses(
+  { namespace, name }: Service,
+  addresses: readonly Address[],
+  context: Context,
+): { route: Route; address: Address }[] {
+  const wanted = new Set(addresses);
+  return (wanted.size === 0 ? NONE : routesTo({ namespace, name }, context)).flatMap((route) => {
+    const backend = localBackendsOf(route).find(({ service, port }) => service?.name === name && wanted.has(port));
+    return backend === undefined ? NONE : { route, address: backend.port };
+  });
+}
+
+/** The numbers and names of ports that one Service has, and the other lacks. A route may use either. */
+function onlyIn(service: Service, other: Service): Address[] {
+  const addressesOf = ({ ports }: Service): Address[] =>
+    ports.flatMap(({ port, name }) => (name ? [port, name] : port));
+  const others = new Set(addressesOf(other));
+  return addressesOf(service).filter((address) => !others.has(address));
 }

@@ -1,6 +1,7 @@
 import type { Service } from "../../../kinds/service.js";
 import { formatSelector, labelValue } from "../../../kube/selector.js";
 import type { Workload } from "../../../kube/workload.js";
+import { isPartOfRelease } from "../../../senders/marks.js";
 import type { SourceTool } from "../../../senders/recognise.js";
 import { deployToolOf } from "../../../senders/recognise.js";
 import { formatPath, type JsonPath } from "../../../util/json.js";
@@ -17,6 +18,11 @@ export function waitForPods({ namespace, selector }: Service, path: JsonPath, to
   return `Switch once one of them is ready: ${kubectl(namespace, "get", "pods", flag)}`;
 }
 
+/** For a successor that needs what the old pods hold. */
+export function selectBoth(service: Service, old: Workload): string {
+  return `first make Service ${service.name} select the pods of both, on a port that both have, and then remove ${old.name}.`;
+}
+
 /**
  * How to give a Service the selector of `workload`. Each of its own keys takes the value that `valueFor` gives, or goes.
  * The next apply would undo a patch, or conflict with it, so after an apply this names the field.
@@ -29,8 +35,8 @@ export function reselect(
 ): string {
   const own = Object.keys(service.selector?.labels ?? {}).map((key) => [key, valueFor(key) ?? null]);
   const selector: Record<string, string | null> = { ...Object.fromEntries(own), ...workload.selector?.labels };
-  const source =
-    deployToolOf(service, fieldManager)?.source ?? (APPLIES.includes(fieldManager) ? "its manifest" : undefined);
+  const isApplied = APPLIES.includes(fieldManager) || isPartOfRelease(service);
+  const source = deployToolOf(service, fieldManager)?.source ?? (isApplied ? "its manifest" : undefined);
   if (source === undefined) return commandOn(service, "patch", "-p", JSON.stringify({ spec: { selector } }));
   const kept = Object.entries(selector).filter(([, value]) => value !== null);
   return `in ${source}, set spec.selector of Service ${service.name} to ${JSON.stringify(Object.fromEntries(kept))}.`;

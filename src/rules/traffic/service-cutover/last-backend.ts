@@ -9,7 +9,7 @@ import { isCopiedFromOwner, isSameObject, servingPods, type Workload, wantsPods 
 import type { Sibling } from "../../../releases/family.js";
 import { isInferred } from "../../../releases/family.js";
 import { byName, oldestFirst } from "../../../releases/order.js";
-import { selectsPodsOf, servicesOf } from "../../../releases/services.js";
+import { keepsAnyPort, selectsPodsOf, servicesOf, takesOver } from "../../../releases/services.js";
 import { hasMark, isAppOff } from "../../../senders/marks.js";
 import { deployToolOf } from "../../../senders/recognise.js";
 import { NONE } from "../../../util/json.js";
@@ -22,7 +22,7 @@ import { isStrict } from "../../shared/strict.js";
 import { waitForOtherDeletes } from "../concurrent-deletes.js";
 import { howToRetire } from "../retire.js";
 import { isServing, podsBehind, prefetchPods } from "./endpoints.js";
-import { podLabelOf, reselect } from "./fixes.js";
+import { podLabelOf, reselect, selectBoth } from "./fixes.js";
 
 /** While the app's other releases have no ready pod this is silent, since `unready-successor` speaks. */
 export function judgeLastBackend(removal: Removal, context: Context): readonly Finding[] {
@@ -40,7 +40,8 @@ export function judgeLastBackend(removal: Removal, context: Context): readonly F
   if (after !== undefined && (!isStrictly || before.owner !== undefined)) {
     return releases.length === 0 ? emptiedByTool(removal, context) : NONE;
   }
-  if (wanted.length > 0 || before.owner !== undefined) return NONE;
+  if (before.owner !== undefined) return NONE;
+  if (wanted.length > 0) return isStrictly ? besideWaitingReleases(before, wanted, context) : NONE;
 
   // It would pass in silence, so it is spared the reads.
   if (context.actor === "person" && !isStrictly) return NONE;
@@ -58,6 +59,9 @@ function besideReadyReleases(removal: Removal, ready: readonly Sibling[], contex
     liveServices(release, context).length > 0;
   const hasService = ready.some(isSelected);
   const ours = empty.filter((service) => !hasMark(service, "steeringMark"));
+  const portless = ours.find((service) => selectsPodsOf(service, next.release));
+  if (portless !== undefined && !takesOver(next.release, before.template, portless))
+    return [withoutPort(portless, before, next.release)];
   if (!hasService && ours[0] !== undefined) return [stranded(ours[0], removal, next, context)];
 
   // An abort empties the newest release, which its preview Service goes on selecting.
@@ -67,6 +71,37 @@ function besideReadyReleases(removal: Removal, ready: readonly Sibling[], contex
     if (route !== undefined) return [stillRouted(route, service, before, next.release)];
   }
   return isAbort ? NONE : emptiedByTool(removal, context);
+}
+
+/**
+ * `unready-successor` lets an old release go where its successor needs the room. That brings no traffic back unless
+ * the Service has both.
+ */
+function besideWaitingReleases(before: Workload, wanted: readonly Sibling[], context: Context): readonly Finding[] {
+  const releases = oldestFirst(wanted.map(({ release }) => release));
+  const next = releases.at(-1);
+  if (next === undefined) return NONE;
+  const service = servicesLeftEmpty(before, context).find(
+    (each) =>
+      !hasMark(each, "steeringMark") &&
+      !releases.some((release) => takesOver(release, before.template, each)) &&
+      (liveServices(next, context).every(({ name }) => name === each.name) || routesTo(each, context).length > 0),
+  );
+  if (service === undefined) return NONE;
+  return [
+    {
+      harm: "outage",
+      repeats: ["unready-successor"],
+      isCertain: true,
+      takesLastPod: true,
+      lacksRoom: true,
+      intent: "parking",
+      liftedBy: [{ role: "route" }],
+      message: `${hasLastPods(before, service)}, which would not send its traffic to ${next.name}.`,
+      fix: `If ${next.name} needs its room to take over, ${selectBoth(service, before)}`,
+      path: ["spec", "replicas"],
+    },
+  ];
 }
 
 function isNewest(workload: Workload, siblings: readonly Sibling[]): boolean {
@@ -81,7 +116,9 @@ function servicesLeftEmpty(leaving: Workload, context: Context, all = false): Se
   prefetchPods(services, context);
   return services.sort(byName).filter((service) => {
     const pods = podsBehind(service, context)?.filter((pod) => isServing(pod) && !belongsTo(pod, leaving));
-    return pods === undefined ? !hasOtherWorkload(service, leaving, context) : pods.length === 0;
+    if (pods === undefined) return !hasOtherWorkload(service, leaving, context);
+    const knowsPorts = context.cluster.knowsField("Pod", "spec.containers.ports.name");
+    return !pods.some(({ podSpec }) => !knowsPorts || keepsAnyPort(leaving.template, podSpec, service.ports));
   });
 }
 
@@ -125,7 +162,7 @@ function withoutSuccessor(service: Service, { before, after }: Removal, isStrict
     message: `${hasLastPods(before, service)}, and no successor is in sight.`,
     // Under strict, its Service may not go first either.
     fix: isStrictly
-      ? `Start its successor first. ${howToRetire([before])}`
+      ? `Start its successor first; if that needs its room, remove it once the successor exists. ${howToRetire([before])}`
       : `Start its successor first or, if the app is meant to go: ${removal}`,
     ...(after && { path: ["spec", "replicas"] }),
   };
@@ -145,6 +182,19 @@ function stranded(service: Service, { before, fieldManager }: Removal, sibling: 
       : `Switch it first: ${reselect(service, release, fieldManager, (key) => podLabelOf(release, key))}`,
     path: ["spec", "replicas"],
     liftedBy: [{ role: "route" }],
+  };
+}
+
+function withoutPort(service: Service, leaving: Workload, next: Workload): Finding {
+  return {
+    harm: "outage",
+    isCertain: true,
+    takesLastPod: true,
+    intent: "possible",
+    liftedBy: [{ role: "route" }],
+    message: `${hasLastPods(leaving, service)}, whose targetPort the pods of ${next.name} lack.`,
+    fix: `Point the Service at a port of ${next.name} first.`,
+    path: ["spec", "replicas"],
   };
 }
 

@@ -16,7 +16,7 @@ import type { BackendState, Target } from "./backend-states.js";
 import { statesOf } from "./backend-states.js";
 import { waitForPods } from "./fixes.js";
 import type { OldBackend } from "./old-backend.js";
-import { factsOfOldBackend } from "./old-backend.js";
+import { blockedBy, factsOfOldBackend, wantedBehind } from "./old-backend.js";
 import type { Move, Share } from "./route-moves.js";
 import { movesOf } from "./route-moves.js";
 
@@ -25,7 +25,7 @@ const MOST_FINDINGS = 5;
 /** The rule is run again after each round of reads, and pairing thousands of rules is most of its work. */
 const MOVES = new WeakMap<Route, readonly Move[]>();
 
-type Unserved = Extract<BackendState, { state: "unready" | "absent" }>;
+type Unserved = Extract<BackendState, { state: "unready" | "no-port" | "absent" }>;
 
 /** A move that sends requests where no pod will answer them. */
 interface Outage {
@@ -46,7 +46,7 @@ export function judgeRoute({ before, after, fieldManager }: Change<RouteKind>, c
   MOVES.set(after, moves);
   const targets = moves.flatMap(({ from, to }) => [...from, ...to]).flatMap(({ target }) => target ?? []);
   const states = statesOf(targets, context);
-  const outages = moves.flatMap((move) => outageOf(move, states) ?? []);
+  const outages = moves.flatMap((move) => outageOf(move, states, context) ?? []);
   const mistakes = groupBy(outages, ({ target, part }) => `${target.key} ${part === 1}`);
   const rankOf = ({ part, hasOnlyUnready }: Outage): number => Number(part === 1) + Number(hasOnlyUnready);
   return [...mistakes.values()]
@@ -59,15 +59,20 @@ export function judgeRoute({ before, after, fieldManager }: Change<RouteKind>, c
 }
 
 function isUnserved(backend: BackendState | undefined): backend is Unserved {
-  return backend?.state === "unready" || backend?.state === "absent";
+  return backend !== undefined && backend.state !== "ready" && backend.state !== "unknown";
 }
 
-function outageOf(move: Move, states: ReadonlyMap<string, BackendState>): Outage | undefined {
+function outageOf(move: Move, states: ReadonlyMap<string, BackendState>, context: Context): Outage | undefined {
   const stateOf = ({ target }: Pick<Share, "target">): BackendState | undefined => target && states.get(target.key);
-  const old = move.from.map(stateOf).filter((each) => each?.state === "ready");
   const target = move.gaining.find((each) => isUnserved(stateOf({ target: each })));
   const backend = stateOf({ target });
-  if (old.length === 0 || target === undefined || !isUnserved(backend)) return undefined;
+  if (target === undefined || !isUnserved(backend)) return undefined;
+  const old = move.from.map(stateOf).flatMap((each): OldBackend | readonly never[] => {
+    if (each?.state === "ready") return each;
+    const service = backend.state === "no-port" && each && "service" in each ? each.service : undefined;
+    return service && wantedBehind(service, context).length > 0 ? { service, ports: NONE, pods: NONE } : NONE;
+  });
+  if (old.length === 0) return undefined;
   const unserved = move.to.filter((share) => isUnserved(stateOf(share)));
   const part = unserved.length === move.to.length ? 1 : unserved.reduce((sum, share) => sum + share.part, 0);
   return {
@@ -103,10 +108,10 @@ function findingOf(
   const rules = `${label && ` for ${truncate(label, 80)}`}${moreRules === 0 ? "" : ` (and in ${plural(moreRules, "more rule")})`}`;
   const moved =
     part === 1
-      ? `move all requests${rules} from ${plural(ready, "ready pod")}`
+      ? `move all requests${rules}${ready === 0 ? "" : ` from ${plural(ready, "ready pod")}`}`
       : `send ${Number((part * 100).toPrecision(3))}% of requests${rules}`;
   const subject = `${route.kind} ${route.name} would ${moved} to Service ${isLocal ? "" : `${target.namespace}/`}${target.name}`;
-  if (backend.state === "absent") {
+  if (backend.state !== "unready") {
     const fix = "They fail until it has a ready endpoint: check the name and port, and start the backend first.";
     return { ...facts, message: `${subject}, which ${backend.lack}.`, fix, path, liftedBy: [{ role: "route" }] };
   }
@@ -120,5 +125,6 @@ function findingOf(
     fix: waitForPods(service, path, tool),
     path,
     liftedBy: [{ role: "route", objects, isStarting: !pods.some((each) => isVisiblyFailing(each, context)) }],
+    ...(old[0] && isLocal && blockedBy(facts.workload, old[0].service, service, context)),
   };
 }

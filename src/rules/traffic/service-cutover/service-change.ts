@@ -1,4 +1,4 @@
-/** A Service whose selector or named `targetPort` moves. */
+/** A Service whose selector or `targetPort` moves. */
 
 import type { Change } from "../../../change/change.js";
 import type { Pod } from "../../../kinds/pod.js";
@@ -6,7 +6,7 @@ import type { Service, ServicePort } from "../../../kinds/service.js";
 import { formatSelector } from "../../../kube/selector.js";
 import type { Workload } from "../../../kube/workload.js";
 import { isVisiblyFailing } from "../../../releases/failing.js";
-import { portName } from "../../../releases/services.js";
+import { declaresPort, portName } from "../../../releases/services.js";
 import { deployToolOf } from "../../../senders/recognise.js";
 import { NONE, NOTHING, sameValue } from "../../../util/json.js";
 import { listOf, plural } from "../../../util/text.js";
@@ -15,7 +15,7 @@ import { whyNotReady } from "../../shared/phrases.js";
 import { judgeDroppedPorts, movesRoutedPort } from "./dropped-port.js";
 import { isServing, podsBehind, podsOnPorts, prefetchPods } from "./endpoints.js";
 import { reselect, waitForPods } from "./fixes.js";
-import { factsOfOldBackend } from "./old-backend.js";
+import { blockedBy, factsOfOldBackend } from "./old-backend.js";
 
 type Words = Pick<Finding, "message" | "fix" | "path">;
 
@@ -37,9 +37,11 @@ function judgeMove(
   const { cluster } = context;
   const isReselected = !sameValue(before.selector, after.selector);
   const oldPortOf = portPairing(before);
-  const moved = after.ports.filter(
-    (port) => port.namedTarget !== undefined && (isReselected || port.namedTarget !== oldPortOf(port)?.namedTarget),
-  );
+  const moved = after.ports.filter((port) => {
+    const old = oldPortOf(port);
+    if (port.namedTarget !== undefined) return isReselected || port.namedTarget !== old?.namedTarget;
+    return old !== undefined && old.namedTarget === undefined && old.targetNumber !== port.targetNumber;
+  });
   if (!isReselected && moved.length === 0) return NONE;
 
   prefetchPods([before, after], context);
@@ -67,14 +69,18 @@ function judgeMove(
     // The route's move to the new port only warns, and would lead nowhere without this write.
     if (!selected.some((pod) => isVisiblyFailing(pod, context)) && movesRoutedPort(before, after, context))
       return [{ ...facts, ...words, ...AHEAD_OF_PODS }];
-    return [{ ...facts, ...words, liftedBy: [{ role: selectsReadyPod ? "route" : "release" }] }];
+    const liftedBy = [{ role: selectsReadyPod ? "route" : "release" }] as const;
+    return [{ ...facts, ...words, liftedBy, ...blockedBy(facts.workload, before, after, context) }];
   }
 
   // A port that is added beside working ones may come before its container's.
   const lost = moved.find((port) => {
     const old = oldPortOf(port);
     const wasServed = !keepsEndpoint || (old !== undefined && podsOnPorts(serving, [old], cluster).length > 0);
-    return wasServed && !podsOnPorts(selected, [port], cluster).some(isServing);
+    // A pod that declares the old number, and not the new one, is taken at its word.
+    const listens = ({ podSpec }: Pod): boolean =>
+      port.namedTarget !== undefined || old === undefined || declaresPort(podSpec, port) || !declaresPort(podSpec, old);
+    return wasServed && !podsOnPorts(selected, [port], cluster).filter(isServing).some(listens);
   });
   if (lost === undefined) return NONE;
   const old = oldPortOf(lost);
@@ -122,11 +128,18 @@ function toUnreadyPods(move: string, service: Service, pods: readonly Pod[], fie
 function toNoPort(service: Service, port: ServicePort, ready: readonly Pod[]): Words {
   const names = (ready[0]?.podSpec.namedPorts ?? NONE).map(portName);
   const choice = names.length === 0 ? "" : `Name a port that they have (${listOf(names)}). `;
+  const [subject, pods] = [`Port ${port.port} of Service ${service.name}`, plural(ready.length, "ready pod")];
+  const path = ["spec", "ports", service.ports.indexOf(port), "targetPort"];
+  if (port.namedTarget === undefined) {
+    return {
+      message: `${subject} would send its requests to the port ${port.targetNumber}, which none of its ${pods} declares.`,
+      fix: "If they listen there, declare it in their template. To move a port, first set targetPort to the container's port name, and then roll out the new number.",
+      path,
+    };
+  }
   return {
-    message:
-      `Port ${port.port} of Service ${service.name} would have no endpoint: ` +
-      `none of its ${plural(ready.length, "ready pod")} has a port named ${portName(port.namedTarget)}.`,
+    message: `${subject} would have no endpoint: none of its ${pods} has a port named ${portName(port.namedTarget)}.`,
     fix: `${choice}To rename a port, first set targetPort to the container's port number, and then roll out the new name.`,
-    path: ["spec", "ports", service.ports.indexOf(port), "targetPort"],
+    path,
   };
 }

@@ -1,4 +1,4 @@
-/** A template whose pods will leave a Service, because it drops a label or a named port. */
+/** A template whose pods will leave a Service, because it drops a label or a port. */
 
 import type { Change } from "../../../change/change.js";
 import { belongsTo, type Pod } from "../../../kinds/pod.js";
@@ -8,7 +8,7 @@ import type { Workload } from "../../../kube/workload.js";
 import { servingPods } from "../../../kube/workload.js";
 import type { FamilyKind } from "../../../releases/family-index.js";
 import { byName } from "../../../releases/order.js";
-import { hasPort, portName, selectsPodsOf, servicesOf } from "../../../releases/services.js";
+import { addressOf, dropsPort, portName, selectsPodsOf, servicesOf } from "../../../releases/services.js";
 import { NONE, sameValue } from "../../../util/json.js";
 import { listOf, plural } from "../../../util/text.js";
 import type { Context, Finding } from "../../rule.js";
@@ -29,14 +29,12 @@ export function judgeTemplate(change: Change<FamilyKind>, context: Context): rea
   const { kind, before, after, fieldManager } = change;
   if (before === undefined || after === undefined || !ROLLING_KINDS.includes(kind)) return NONE;
   const [old, next] = [before.template, after.template];
-  if (sameValue(old.labels, next.labels) && sameValue(old.namedPorts, next.namedPorts)) return NONE;
+  if (sameValue(addressOf(before), addressOf(after))) return NONE;
   if (servingPods(before) === 0 || isDeleting(after)) return NONE;
   const lossesOf = (service: Service): Loss[] => {
     if (!service.followsReadiness || isDeleting(service)) return [];
     if (!selectsPodsOf(service, after)) return [{ service }];
-    return service.ports
-      .filter((port) => hasPort(old, port) && !hasPort(next, port))
-      .map((port) => ({ service, port }));
+    return service.ports.filter((port) => dropsPort(old, next, port)).map((port) => ({ service, port }));
   };
   if (context.untracked(() => servicesOf(before, context.cluster)).flatMap(lossesOf).length === 0) return NONE;
 
@@ -65,9 +63,13 @@ function wordsFor(
 ): Pick<Finding, "message" | "fix" | "path"> {
   const loses = `will lose its last ${plural(ready, "ready pod")}`;
   if (port !== undefined) {
+    const isNamed = port.namedTarget !== undefined;
+    const lost = isNamed ? `a port named ${portName(port.namedTarget)}` : `the port ${port.targetNumber}`;
     return {
-      message: `Port ${port.port} of Service ${service.name} ${loses}: the template of ${workload.name} no longer has a port named ${portName(port.namedTarget)}.`,
-      fix: "Keep that name, or first set the Service's targetPort to the container's port number.",
+      message: `Port ${port.port} of Service ${service.name} ${loses}: the template of ${workload.name} no longer has ${lost}.`,
+      fix: isNamed
+        ? "Keep that name, or first set the Service's targetPort to the container's port number."
+        : "Keep that number, or first set the Service's targetPort to the container's port name.",
       path: [...workload.template.path, "containers"],
     };
   }

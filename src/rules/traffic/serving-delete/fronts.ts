@@ -1,7 +1,7 @@
 /** Deleting what fronts an app: a Service, or a route. */
 
 import { ROUTE_KINDS } from "../../../kinds/index.js";
-import type { Route } from "../../../kinds/route.js";
+import type { Backend, Route } from "../../../kinds/route.js";
 import type { Service } from "../../../kinds/service.js";
 import { isDeleting, type Named } from "../../../kube/meta.js";
 import { servingPods, type Workload, wantsPods } from "../../../kube/workload.js";
@@ -11,7 +11,7 @@ import { NONE } from "../../../util/json.js";
 import { spend } from "../../../util/work-budget.js";
 import type { Context, Finding } from "../../rule.js";
 import { liveReleases } from "../../shared/removal.js";
-import { routesTo } from "../../shared/routes.js";
+import { lacksPort, routesTo } from "../../shared/routes.js";
 import { isStrict } from "../../shared/strict.js";
 import { waitForOtherDeletes } from "../concurrent-deletes.js";
 import { howToRetire } from "../retire.js";
@@ -119,7 +119,7 @@ function overlaps(a: Route, b: Route): boolean {
  * The routes of these namespaces that send requests to one of the Services. Unlike `routesTo`, it also finds one
  * that the cache has not seen yet. Other namespaces do not count: any tenant could name the Service in a route.
  */
-function liveRoutesTo(services: readonly Named[], namespaces: readonly string[], context: Context): Route[] {
+function liveRoutesTo(services: readonly Service[], namespaces: readonly string[], context: Context): Route[] {
   const { cluster } = context;
   const isWanted = (route: Route): boolean => isInUse(route) && leadsTo(route, services);
   const reads = [...new Set(services.length === 0 ? NONE : namespaces)].flatMap((namespace) =>
@@ -136,15 +136,18 @@ function isInUse(route: Route): boolean {
   return !isDeleting(route) && !route.hasFallback;
 }
 
-function leadsTo(route: Route, services: readonly Named[]): boolean {
+function leadsTo(route: Route, services: readonly Service[]): boolean {
   const backends = backendsOf(route);
   spend(route.rules.length + backends.length * services.length);
-  return backends.some((each) =>
-    services.some(({ namespace, name }) => name === each.name && namespace === each.namespace),
+  return backends.some(({ namespace, name, port }) =>
+    services.some((each) => each.name === name && each.namespace === namespace && !lacksPort(each, port)),
   );
 }
 
-function backendsOf({ namespace, rules }: Route): Named[] {
-  const services = rules.flatMap(({ backends }) => backends.flatMap(({ service }) => service ?? []));
-  return services.map((service) => ({ name: service.name, namespace: service.namespace || namespace }));
+function backendsOf({ namespace, rules }: Route): (Named & Pick<Backend, "port">)[] {
+  return rules
+    .flatMap(({ backends }) => backends)
+    .flatMap(({ service, port }) =>
+      service ? { name: service.name, namespace: service.namespace || namespace, port } : [],
+    );
 }
