@@ -76,7 +76,7 @@ interface ChangeOf<K extends ChangeKind> extends Request, Objects {
 }
 
 export interface RefusedSuccessor {
-  readonly kind: string;
+  readonly kind: ReleaseKind | "DaemonSet";
   readonly name: string;
   /** Milliseconds since the epoch. */
   readonly at: number;

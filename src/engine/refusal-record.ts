@@ -2,9 +2,11 @@
  * Remembers for ten minutes whose next release was refused, and to whom. A script's next write comes within
  * milliseconds, perhaps to another replica, so the replicas share the record and write it before they answer.
  */
+
 import { hash } from "node:crypto";
 import type { RefusedSuccessor } from "../change/change.js";
 import type { Meta } from "../kube/meta.js";
+import { FAMILY_KINDS } from "../releases/family-index.js";
 import { groupBy } from "../util/group-by.js";
 import { asObject, asString, type JsonObject } from "../util/json.js";
 
@@ -23,11 +25,14 @@ const MOST_PER_NAMESPACE = 50;
 /** Past this, a replica goes by what it knows itself. */
 const TIMEOUT_MS = 400;
 
+/** One with only a time says that a successor was admitted then, which outdates what other replicas know. */
+type Entry = RefusedSuccessor | { readonly at: number; readonly name?: undefined };
+
 export class RefusalRecord {
   readonly #shared: SharedData | undefined;
   readonly #onError: (error: unknown) => void;
   /** By NAMESPACE.DIGEST, where the digest is of the user and the serving release. */
-  readonly #entries = new Map<string, RefusedSuccessor>();
+  readonly #entries = new Map<string, Entry>();
 
   constructor(shared?: SharedData, onError: (error: unknown) => void = () => {}) {
     this.#shared = shared;
@@ -37,22 +42,25 @@ export class RefusalRecord {
   async remember(user: string, serving: Meta, successor: RefusedSuccessor): Promise<void> {
     const key = keyOf(user, serving);
     const known = this.#entries.get(key);
-    if (known?.name === successor.name && successor.at - known.at < REFRESH_AFTER_MS) return;
-    this.#entries.set(key, successor);
-    const removed = Object.fromEntries(this.#prune(successor.at).map((each) => [each, null]));
-    await this.#exchange((shared, signal) => shared.merge({ ...removed, [key]: JSON.stringify(successor) }, signal));
+    if (known?.name !== successor.name || successor.at - known.at >= REFRESH_AFTER_MS)
+      await this.#write(key, successor);
+  }
+
+  async forget(user: string, serving: Meta, now: number): Promise<void> {
+    if ((await this.recall(user, serving, now)) !== undefined) await this.#write(keyOf(user, serving), { at: now });
   }
 
   async recall(user: string, serving: Meta, now: number): Promise<RefusedSuccessor | undefined> {
-    const find = (): RefusedSuccessor | undefined => {
-      const entry = this.#entries.get(keyOf(user, serving));
-      return entry !== undefined && now - entry.at < KEPT_MS ? entry : undefined;
-    };
-    if (find() !== undefined) return find();
     await this.#exchange((shared, signal) => shared.read(signal));
-    const found = find();
+    const entry = this.#entries.get(keyOf(user, serving));
     this.#prune(now);
-    return found;
+    return entry?.name !== undefined && now - entry.at < KEPT_MS ? entry : undefined;
+  }
+
+  async #write(key: string, entry: Entry): Promise<void> {
+    this.#entries.set(key, entry);
+    const removed = Object.fromEntries(this.#prune(entry.at).map((each) => [each, null]));
+    await this.#exchange((shared, signal) => shared.merge({ ...removed, [key]: JSON.stringify(entry) }, signal));
   }
 
   async #exchange(call: (shared: SharedData, signal: AbortSignal) => Promise<JsonObject>): Promise<void> {
@@ -82,11 +90,13 @@ function keyOf(user: string, { namespace, name, uid }: Meta): string {
 }
 
 /** An entry that cannot be read has expired, so the next write removes it. */
-function toEntry(text: unknown): RefusedSuccessor {
+function toEntry(text: unknown): Entry {
   try {
-    const { kind, name, at } = asObject(JSON.parse(`${text}`));
-    return { kind: asString(kind) ?? "", name: asString(name) ?? "", at: typeof at === "number" ? at : 0 };
+    const written = asObject(JSON.parse(`${text}`));
+    const [kind, name] = [FAMILY_KINDS.find((each) => each === written.kind), asString(written.name)];
+    const at = typeof written.at === "number" ? written.at : 0;
+    return kind === undefined || name === undefined ? { at } : { kind, name, at };
   } catch {
-    return { kind: "", name: "", at: 0 };
+    return { at: 0 };
   }
 }

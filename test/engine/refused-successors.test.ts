@@ -8,10 +8,10 @@ import {
   outcome,
   podOf,
   ready,
+  replicaSetOf,
   scaledTo,
   service,
   wording,
-  workload,
   world,
 } from "../support/fixtures.js";
 
@@ -48,24 +48,51 @@ test("after a refused create, another replica keeps the last pod of the old rele
   expect(JSON.stringify(shared.data)).not.toContain("dev");
 });
 
+const shop = service("shop", { app: "shop", version: "v1" });
+const moved = merged(shop, { spec: { selector: { version: "v2" } } });
+const set = replicaSetOf(v1, "a", { replicas: 1, readyReplicas: 1 });
+const served = [v1, set, podOf(set, "shop-v1-a"), shop];
+
 test.for([
   ["at once", 0, {}, "deny"],
-  ["a minute later, perhaps beside the mended release", 1, {}, "warn"],
+  ["by Helm's next attempt, after its rollback", 5, { options: { fieldManager: "helm" } }, "deny"],
+  ["in the eleventh minute", 10, {}, "warn"],
   ["by another sender", 0, { user: "ada" }, "warn"],
-  [
-    "by Helm, which writes Services first and so is in its next attempt",
-    0,
-    { options: { fieldManager: "helm" } },
-    "warn",
-  ],
+  ["in a dry run", 0, { dryRun: true }, "warn"],
+  ["by Flux, which would never reach a mended one", 0, { options: { fieldManager: "kustomize-controller" } }, "warn"],
 ])("a Service that is moved to the refused release's pods %s", async ([, minutes, request, action]) => {
-  const [shared, shop] = [sharedData(), service("shop", { app: "shop", version: "v1" })];
-  const serving = ready(workload("ReplicaSet", "shop-v1", { replicas: 1, labels: shop.spec.selector }));
-  const objects = [serving, podOf(serving, "shop-v1-a"), shop];
-  await replica(shared, objects).create(bad);
-  const moved = merged(shop, { spec: { selector: { version: "v2" } } });
-  const verdict = replica(shared, objects, minutes).update(shop, moved, request);
+  const shared = sharedData();
+  await replica(shared, served).create(bad);
+  const verdict = replica(shared, served, minutes).update(shop, moved, request);
   expect(await outcome(verdict)).toEqual([`${action} service-cutover`]);
+});
+
+test("once the mended release is admitted, the Service may move, even at the replica that refused it", async () => {
+  const shared = sharedData();
+  const first = replica(shared, served);
+  await first.create(bad);
+  expect(await outcome(replica(shared, served, 1).create(release("v2")))).toEqual([]);
+  expect(await outcome(first.update(shop, moved))).toEqual(["warn service-cutover"]);
+});
+
+test("the template's half of a move is held with the Service's, so that neither is left alone", async () => {
+  const stamped = (stamp) => merged(v1, { spec: { template: { metadata: { labels: { stamp } } } } });
+  const own = replicaSetOf(stamped("a"), "a", { replicas: 1, readyReplicas: 1 });
+  const cluster = replica(sharedData(), [stamped("a"), own, podOf(own, "a-1"), service("shop", { stamp: "a" })]);
+  expect(await outcome(cluster.update(stamped("a"), stamped("b")))).toEqual(["warn service-cutover"]);
+  await cluster.create(bad);
+  expect(await outcome(cluster.update(stamped("a"), stamped("b")))).toEqual(["deny service-cutover"]);
+});
+
+test.for([
+  ["the same ports is a new name for it", [{ containerPort: 8080 }], [`deny ${RULE}`]],
+  ["no port may be its worker", [], []],
+])("a refused workload with the same selector and %s", async ([, ports, expected]) => {
+  const labels = { app: "shop" };
+  const old = ready(deployment("shop", { labels, container: { ports: [{ containerPort: 8080 }] } }));
+  const cluster = replica(sharedData(), [old]);
+  await cluster.create(deployment("storefront", { labels, container: { ports }, requests: { cpu: "500" } }));
+  expect(await outcome(cluster.delete(old))).toEqual(expected);
 });
 
 test("a refused scale from zero counts too", async () => {
@@ -111,7 +138,7 @@ test("a replica that cannot reach the record reports that, and goes by its own r
   expect(await outcome(cluster.delete(v1))).toEqual([]);
   await cluster.create(bad);
   expect(await outcome(cluster.delete(v1))).toEqual([`deny ${RULE}`]);
-  expect(errors).toEqual(["down", "down"]);
+  expect(errors).toEqual(["down", "down", "down"]);
 });
 
 test("a flood pushes out only its own namespace's entries, and a write clears what is expired or damaged", async () => {

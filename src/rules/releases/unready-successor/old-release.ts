@@ -8,7 +8,6 @@ import { scaled } from "../../../kube/strategy.js";
 import { type Workload, wantedPods, wantsPods } from "../../../kube/workload.js";
 import { isVisiblyFailing } from "../../../releases/failing.js";
 import { differInBareVersion, isOwnedRevision, type Sibling } from "../../../releases/family.js";
-import { FAMILY_KINDS } from "../../../releases/family-index.js";
 import { oldestFirst } from "../../../releases/order.js";
 import { servesBoth } from "../../../releases/services.js";
 import { isAppOff } from "../../../senders/marks.js";
@@ -61,20 +60,15 @@ export function judgeRemoval(removal: Removal, context: Context): readonly Findi
 
 /** The refused one has been mended, or a later release has come. Either is judged as any successor is. */
 function hasSuccessorSince(
-  refused: RefusedSuccessor,
+  { kind, name }: RefusedSuccessor,
   before: Workload,
   all: readonly Sibling[],
   context: Context,
 ): boolean {
   const siblings = all.filter(({ release }) => wantsPods(release));
-  if (siblings.some(({ release }) => release.kind === refused.kind && release.name === refused.name)) return true;
   if (siblings.length > 0 && successionOf(before, siblings, context).newer.length > 0) return true;
-  // What related the two, such as a Service, may have gone meanwhile.
-  const kind = FAMILY_KINDS.find((each) => each === refused.kind);
-  const { records } = kind
-    ? context.live({ kind, namespace: before.namespace, name: refused.name })
-    : { records: NONE };
-  return records?.some(wantsPods) ?? false;
+  // By name, since what related the two, such as a Service, may have gone meanwhile.
+  return context.live({ kind, namespace: before.namespace, name }).records?.some(wantsPods) ?? false;
 }
 
 /** Argo Rollouts empties stable before it grows the new ReplicaSet, and a refusal would keep it from doing so. */

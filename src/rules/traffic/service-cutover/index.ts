@@ -34,19 +34,22 @@ export const serviceCutover: Rule<FamilyKind | RouteKind | "Service"> = {
         return afterRefusal(judgeRoute(change, context), change);
       default: {
         const removal = removalOf(change, context);
-        return removal?.left === 0 ? judgeLastBackend(removal, context) : judgeTemplate(change, context);
+        return removal?.left === 0
+          ? judgeLastBackend(removal, context)
+          : afterRefusal(judgeTemplate(change, context), change);
       }
     }
   },
 };
 
-/** The pods that a move is ahead of will not come, where the same apply has just had them refused. */
+/** The pods that a move is ahead of will not come, where their sender has had them refused. */
 function afterRefusal(findings: readonly Finding[], { refusedSuccessor }: Change): readonly Finding[] {
   if (refusedSuccessor === undefined) return findings;
   const { kind, name } = refusedSuccessor;
   return findings.map((finding) => ({
     ...finding,
     intent: undefined,
-    message: `${finding.message} The next release, ${kind} ${name}, was refused a moment ago.`,
+    message: `${finding.message} The next release, ${kind} ${name}, was refused less than ten minutes ago.`,
+    fix: `Once ${name} has been admitted, apply again. Otherwise: ${finding.fix}`,
   }));
 }
