@@ -7,6 +7,7 @@ import type { CustomKind } from "../kinds/custom-kinds.js";
 import { KINDS, type Kind, publicNameOf, type RecordOf, toRecord } from "../kinds/index.js";
 import type { Node } from "../kinds/node.js";
 import type { Meta, Named } from "../kube/meta.js";
+import { toMeta } from "../kube/meta.js";
 import { formatSelector, type Labels } from "../kube/selector.js";
 import type { Query } from "../store/cluster-view.js";
 import { State } from "../store/state.js";
@@ -25,6 +26,7 @@ import { oldestEventFirst, pluralOf, type Source } from "./source.js";
 
 /** Listing thousands of nodes takes seconds. */
 const MOST_NODES = 500;
+const METADATA_LIST = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io";
 
 /** A cluster, read with whatever rights the account has. It changes nothing. */
 export class LiveSource implements Source {
@@ -92,6 +94,12 @@ export class LiveSource implements Source {
 
   eventsLabelled(key: string, namespace: string | undefined): Promise<JsonObject[]> {
     return this.#events(namespace, { labelSelector: key });
+  }
+
+  async secretsLabelled(labelSelector: string, namespace: string): Promise<readonly Meta[]> {
+    const path = withParams(pathOf("Secret", namespace), { labelSelector });
+    const list = await this.#client.request("GET", path, { accept: METADATA_LIST }).catch(ignoreStatus(400, 403, 404));
+    return mapObjects(list?.items, toMeta);
   }
 
   objectOf(kind: Kind, { namespace, name }: Named): Promise<JsonObject | undefined> {

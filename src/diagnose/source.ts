@@ -26,6 +26,8 @@ export interface Source {
   eventsOf(object: Pick<Meta, "namespace" | "uid">): Promise<readonly JsonObject[]>;
   /** The Events that have this label, in one namespace or in all. */
   eventsLabelled(key: string, namespace: string | undefined): Promise<readonly JsonObject[]>;
+  /** The metadata of the Secrets that a selector matches, where it may be read. Their values are never asked for. */
+  secretsLabelled(selector: string, namespace: string): Promise<readonly Meta[]>;
   /** An object whole. It can hold secrets, so only `why` reads one, and quotes only its messages. */
   objectOf(kind: Kind, object: Named): Promise<JsonObject | undefined>;
   /** False where it is known that no webhook of rollguard is sent this namespace's changes. */
@@ -81,6 +83,7 @@ export async function fileSource(paths: readonly string[]): Promise<Source> {
       return oldestEventFirst(events.filter(({ involvedObject }) => asObject(involvedObject).uid === uid));
     },
     eventsLabelled: async (key) => oldestEventFirst(events.filter((event) => key in toMeta(event).labels)),
+    secretsLabelled: async () => [],
     objectOf: async (kind, object) => objects.get(keyOf(kind, object)),
     guards: async () => true,
     user: async () => undefined,

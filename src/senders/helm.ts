@@ -31,5 +31,13 @@ export const helm = {
       ];
       return { undo: command("rollback"), history: command("history") };
     },
+    records: ({ annotations, namespace }) => ({
+      namespace: annotations[RELEASE_NAMESPACE] ?? namespace,
+      selector: "owner=helm",
+      toUpgrade: ({ labels: { name, version = "", status } }) =>
+        name === annotations[RELEASE_NAME] && /^\d{1,9}$/.test(version)
+          ? { number: Number(version), hasFailed: status !== "deployed" && status !== "superseded" }
+          : undefined,
+    }),
   },
 } as const satisfies Sender;

@@ -46,6 +46,7 @@ export interface Sender {
     | {
         readonly annotations: readonly string[];
         commands(object: Marked & { readonly namespace: string }): Record<"undo" | "history", readonly string[]>;
+        records(object: Marked & { readonly namespace: string }): UpgradeRecords;
       }
     | undefined;
   /** It does not show the API server's warnings to anybody. */
@@ -67,6 +68,14 @@ export interface Sender {
   readonly idleSelector?: string;
   /** The API group of its resources, whose annotations it copies to the workloads that they own. */
   readonly copiesAnnotationsFrom?: string;
+}
+
+/** The Secrets in which a tool records the upgrades of one release. Only their metadata is read. */
+export interface UpgradeRecords {
+  readonly namespace: string;
+  readonly selector: string;
+  /** Undefined for a Secret of another release. The `undo` command takes the number as its last word. */
+  toUpgrade(secret: Marked): { readonly number: number; readonly hasFailed: boolean } | undefined;
 }
 
 export interface Release extends Marked {

@@ -36,3 +36,14 @@ test("a node's pods come from the API server's cache, and a workload's are read 
   await cluster.read({ kind: "Pod", namespace: "shop" });
   expect(versions).toEqual(["0", undefined]);
 });
+
+test("Secrets are listed as metadata, and in no other form", async () => {
+  const asked = [];
+  const request = async (_method, path, { accept }) =>
+    asked.push(path, accept) && { items: [{ metadata: { name: "a" } }] };
+  expect(await new LiveSource({ request }).secretsLabelled("owner=helm", "shop")).toMatchObject([{ name: "a" }]);
+  expect(asked).toEqual([
+    "/api/v1/namespaces/shop/secrets?labelSelector=owner%3Dhelm",
+    "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io",
+  ]);
+});

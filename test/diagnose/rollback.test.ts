@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { DEFAULT_POLICY } from "../../src/config/policy.js";
+import { explain } from "../../src/diagnose/why/why.js";
+import { toMeta } from "../../src/kube/meta.js";
 import {
   annotated,
   createdAt,
@@ -8,10 +11,12 @@ import {
   node,
   podOf,
   replicaSetOf,
+  resourceQuota,
+  service,
   workload,
 } from "../support/fixtures.js";
 import { database, members, PARALLEL, revision } from "../support/statefulsets.js";
-import { waiting, why } from "./support.js";
+import { sourceOf, waiting, why } from "./support.js";
 
 const undo = (target, number) => `kubectl -n default rollout undo ${target} --to-revision=${number}`;
 const HELM = { annotations: { "meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "apps" } };
@@ -83,10 +88,63 @@ test.each([
   expect(text.split("\n").find((line) => line.includes("revision 1 would not help"))).toMatch(words);
 });
 
-test("under Helm, its own rollback is the cure only where one upgrade back is the one that served", async () => {
+test("without Helm's records, its own rollback is the cure only where one upgrade back is the one that served", async () => {
   expect((await why(history([SERVED, {}], { metadata: HELM }))).cures).toEqual(["helm -n apps rollback shop"]);
   const { cures, text } = await why(history([SERVED, {}, {}], { metadata: HELM }));
   expect([cures, text]).toEqual([[], expect.stringContaining("helm -n apps history shop")]);
+});
+
+test.for([
+  ["the last one went through", ["superseded", "deployed"], 1],
+  ["the failing one was refused twice", ["deployed", "failed", "failed"], 1],
+  ["an earlier one was refused", ["superseded", "superseded", "failed", "deployed"], 2],
+])("Helm's records give the upgrade to go back to, where %s", async ([, statuses, number]) => {
+  const objects = history([SERVED, {}], { metadata: HELM }).map((each, index) => createdAt(each, index * 10));
+  const isFailedLater = (index) => statuses[0] === "deployed" && index === 2;
+  const record = (name, status, index) =>
+    toMeta(
+      createdAt({ metadata: { labels: { name, status, version: `${index + 1}` } } }, isFailedLater(index) ? 25 : 15),
+    );
+  const records = [...statuses.map((status, index) => record("shop", status, index)), record("other", "deployed", 8)];
+  const asked = [];
+  const source = { ...(await sourceOf(objects)), secretsLabelled: async (...query) => asked.push(query) && records };
+  const { causes } = await explain(source, DEFAULT_POLICY, { kind: "Deployment", namespace: "default", name: "web" });
+  expect(causes[0].waysOut[0].command).toBe(`helm -n apps rollback shop ${number}`);
+  expect(asked).toEqual([["owner=helm", "apps"]]);
+});
+
+test("under Helm, an account that the earlier template lacks is removed first, since the rollback would leave it", async () => {
+  const { cures } = await why(history([SERVED, { pod: { serviceAccountName: "runner" } }], { metadata: HELM }));
+  expect(cures[0]).toBe(
+    `kubectl -n default patch deployment/web --patch '{"spec":{"template":{"spec":{"serviceAccountName":null,"serviceAccount":null}}}}'; helm -n apps rollback shop`,
+  );
+});
+
+test.for([
+  ["label", { build: "b" }, 8080, `{"selector":{"build":"a","app":"web"}}`],
+  ["port", {}, 9090, `{"ports":[{"port":80,"targetPort":8080}]}`],
+])("a Service that has followed the failed revision's %s is pointed back", async ([, selector, targetPort, spec]) => {
+  const on = (containerPort) => ({ container: { ports: [{ containerPort }] } });
+  const objects = history([{ ...SERVED, ...on(8080) }, on(targetPort)]).map((each, index) =>
+    each.kind === "Pod"
+      ? merged(each, { metadata: { labels: { build: "b" } } })
+      : merged(each, { spec: { template: { metadata: { labels: { build: index === 1 ? "a" : "b" } } } } }),
+  );
+  const front = merged(service("web", { app: "web", ...selector }), { spec: { ports: [{ port: 80, targetPort }] } });
+  expect((await why([front, ...objects])).cures).toEqual([
+    `${undo("deployment/web", 1)} && kubectl -n default patch service/web --patch '{"spec":${spec}}'`,
+  ]);
+});
+
+test.for([
+  ["300m", false],
+  ["200m", true],
+])("with %s of a quota used, a rollback to a larger pod is offered: %s", async ([used, isOffered]) => {
+  const releases = [{ ...SERVED, requests: { cpu: "200m" } }, { requests: { cpu: "100m" } }];
+  const quota = resourceQuota({ "requests.cpu": "300m" }, { used: { "requests.cpu": used } });
+  const { cures, text } = await why([...history(releases), quota]);
+  expect(cures).toEqual(isOffered ? [undo("deployment/web", 1)] : []);
+  expect(/others now use 200m of the 300m/.test(text.replace(/\s+/g, " "))).toBe(!isOffered);
 });
 
 test("a pod gets the rollback of its workload", async () => {

@@ -14,6 +14,7 @@ export interface Revision {
   readonly kind: "ReplicaSet" | "ControllerRevision";
   readonly name: string;
   readonly number: number;
+  readonly createdAt: string | undefined;
   /** It has the workload's template. */
   readonly isCurrent: boolean;
   readonly pods: readonly Pod[];
@@ -31,6 +32,7 @@ export async function revisionsOf(rollout: RolloutState): Promise<Revision[]> {
       kind: "ReplicaSet",
       name: set.name,
       number: countAnnotation(set, REVISION_ANNOTATION) ?? 0,
+      createdAt: set.createdAt,
       isCurrent: set === current,
       pods: active.filter((pod) => belongsTo(pod, set)),
       ready: servingPods(set),
@@ -49,6 +51,7 @@ export async function revisionsOf(rollout: RolloutState): Promise<Revision[]> {
       kind: "ControllerRevision",
       name: revision.name,
       number: revision.revision,
+      createdAt: revision.createdAt,
       isCurrent: revision.identity.equals(identity),
       pods: its,
       ready,

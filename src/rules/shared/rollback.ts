@@ -9,6 +9,8 @@ export interface RollbackTarget {
   readonly revision: number;
   /** No other template came between it and the current one. */
   readonly isPrevious: boolean;
+  /** The number that the workload's deploy tool has for it, where that is known. */
+  readonly upgrade?: number | undefined;
 }
 
 /** One of `command` and `instruction` is present. */
@@ -23,7 +25,7 @@ interface Rollback {
 /** `fieldManager` is that of the request under review, which may show a tool that has left no mark yet. */
 export function rollbackOf(
   workload: Workload,
-  { revision, isPrevious }: RollbackTarget,
+  { revision, isPrevious, upgrade }: RollbackTarget,
   fieldManager?: string,
 ): Rollback {
   const tool = deployToolOf(workload, fieldManager);
@@ -37,7 +39,8 @@ export function rollbackOf(
   const instruction = `restore its last good template in ${tool.source}`;
   const undo = deployToolOf(workload)?.rollback?.commands(workload).undo.map(shellWord).join(" ");
   if (undo === undefined) return { instruction };
-  // The tool numbers its upgrades in Secrets, which are not read. A request of its own is one more upgrade.
+  if (upgrade !== undefined) return { command: `${undo} ${upgrade}` };
+  // A request of the tool's own is one more upgrade.
   if (!isPrevious || fieldManager !== undefined) {
     return { instruction, caveat: `Or give "${undo}" the number of the last good upgrade, which this lists` };
   }
