@@ -46,7 +46,10 @@ export class Judge {
         `/api/v1/namespaces/${play.ns.name}`,
       );
       const isLeft = body.status?.phase === "Active";
-      return onCall && isLeft ? [result, await checkOnCall(stage.cluster, play.ns.name, seed)] : [result];
+      if (!onCall || !isLeft) return [result];
+      const check = await checkOnCall(stage.cluster, play.ns.name, seed);
+      play.review();
+      return [result, check.failure ? { ...check, failure: { ...check.failure, trace: play.trace } } : check];
     });
     const overload = { seed, outcome: `${mode}: played again, since a check was given up` };
     return results ?? [overload, ...(await this.play(mode, onCall, replays - 1))];
@@ -84,7 +87,7 @@ export class Judge {
   private async followSteps(play: Play): Promise<Ending> {
     const steps = new Steps(play);
     for (let taken = 0; taken <= MOST_STEPS; taken++) {
-      const denials = await play.attempt(steps.release());
+      const denials = await steps.take();
       const dark = await this.darkened(play, taken === 0 && denials.length > 0);
       if (dark) return dark;
       const isAllSent = denials.length === 0 && !steps.resume();

@@ -76,14 +76,14 @@ export class Play {
   }
 
   /** Sends a release, lets things settle, and resolves to the denials that the sender got. */
-  async attempt(objects: Manifest[]): Promise<Review[]> {
+  async attempt(objects: Manifest[], send = () => this.sender.send(objects)): Promise<Review[]> {
     this.trace.push("SEND");
-    const error = await this.sender.send(objects);
+    const error = await send();
     await this.view.settle(() => error === undefined && this.has(objects));
     const denials = this.review().filter(({ denial, isByController }) => denial !== undefined && !isByController);
-    // Only Helm fails with no denial, when its wait runs out.
+    // Only Helm fails with no denial, when its wait runs out or sees a pod fail.
     if (error !== undefined && denials.length === 0) {
-      if (!/deadline|timed out/.test(error)) throw new Error(`The sender failed by itself: ${error}`);
+      if (!/deadline|timed out|pods have failed/.test(error)) throw new Error(`The sender failed by itself: ${error}`);
       this.trace.push(`error: ${error.trim().slice(-200)}`);
     }
     this.trace.push(`AT REST: ${this.view.describe()}`);

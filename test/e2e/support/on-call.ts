@@ -66,7 +66,10 @@ export async function assertOnCall(
     const said = await explain(new LiveSource(client), policy, { ...parseTarget([target]), namespace });
     const account = JSON.stringify(said);
     assert(!said.healthy, `why calls ${target} healthy: ${account}`);
-    const cure = said.causes.flatMap(({ waysOut }) => waysOut).find(({ command, readOnly }) => command && !readOnly);
+    // An override is offered as a way past rollguard, and not as a cure.
+    const cure = said.causes
+      .flatMap(({ waysOut }) => waysOut)
+      .find(({ command, readOnly }) => command && !readOnly && !command.includes("rollguard.dev/allow="));
     if (cure?.command === undefined) {
       const says = said.causes.some(({ details, waysOut }) => details.length + waysOut.length > 0);
       assert(says, `why offers no cure, and does not say what it could not tell: ${account}`);
