@@ -1,4 +1,5 @@
 /** `why` on a workload: what the control plane shows, and what the rules make of it. */
+
 import type { Judgement } from "../../engine/verdict.js";
 import type { Pod } from "../../kinds/pod.js";
 import { isDeleting } from "../../kube/meta.js";
@@ -9,7 +10,8 @@ import type { Cause, Diagnosis, RolloutState } from "./explanation.js";
 import { heldSiblings, heldStep, specHolds } from "./holds.js";
 import { podCauses, terminating } from "./pod-causes.js";
 import { lacksReplicaSet, refusal } from "./refusal.js";
-import { adviseRollback, TEMPLATE_RULES } from "./rollback.js";
+import { adviseRollback } from "./rollback.js";
+import { TEMPLATE_RULES } from "./rollback-obstacles.js";
 import { isFinished } from "./rollout.js";
 import { scan } from "./scan.js";
 import { stopOldPodFirst, toWayOut } from "./ways-out.js";
