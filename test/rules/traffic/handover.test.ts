@@ -59,7 +59,7 @@ describe("a successor that waits for a node", () => {
     const verdict = waiting("3", [onV1, ofV2]).update(before, after);
     expect(await decided(verdict)).toEqual([`${RULE} deny`]);
     expect(await wording(verdict, RULE)).toContain(
-      "shop-v2 cannot start until shop-v1 has gone, so first make Service shop select the pods of both",
+      "shop-v2 needs what shop-v1 holds, so first make Service shop select the pods of both",
     );
   });
 

@@ -189,6 +189,11 @@ describe("under strict, a Service or route", () => {
     expect(await verdict([STRICT, ...web.all, route, astray], astray)).toEqual([]);
   });
 
+  test("is the last route even where it names the targetPort, as ingress-nginx allows", async () => {
+    const front = merged(web.service, { spec: { ports: [{ port: 8000, targetPort: 80 }] } });
+    expect(await verdict([STRICT, ...web.all, front, route], route)).toEqual(["deny"]);
+  });
+
   test("is not held, or let go, by another namespace's route", async () => {
     const foreign = merged(httpRoute([{ backendRefs: [{ name: "web", namespace: "default", port: 80 }] }]), {
       metadata: { namespace: "tenant" },

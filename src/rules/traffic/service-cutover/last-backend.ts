@@ -24,7 +24,7 @@ import { howToRetire } from "../retire.js";
 import { isServing, podsBehind, prefetchPods } from "./endpoints.js";
 import { podLabelOf, reselect, selectBoth } from "./fixes.js";
 
-/** While the app's other releases have no ready pod this is silent, since `unready-successor` speaks. */
+/** While the app's other releases have no ready pod, this leaves the word to `unready-successor`. */
 export function judgeLastBackend(removal: Removal, context: Context): readonly Finding[] {
   const { before, after } = removal;
   const releases = liveReleases(removal, context);

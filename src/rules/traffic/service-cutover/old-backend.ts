@@ -71,7 +71,7 @@ export function blockedBy(
   const next = old && wantedBehind(to, context).find((each) => !isSameObject(each, old));
   if (old === undefined || next === undefined || !context.untracked(() => needsOldPods(next, [old], context)))
     return undefined;
-  const fix = `${next.name} cannot start until ${old.name} has gone, so ${selectBoth(from, old)}`;
+  const fix = `${next.name} needs what ${old.name} holds, so ${selectBoth(from, old)}`;
   return { liftedBy: [{ role: "neighbour", objects: [old] }], fix };
 }
 

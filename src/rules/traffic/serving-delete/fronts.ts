@@ -2,10 +2,10 @@
 
 import { ROUTE_KINDS } from "../../../kinds/index.js";
 import type { Backend, Route } from "../../../kinds/route.js";
-import type { Service } from "../../../kinds/service.js";
+import type { Service, ServicePort } from "../../../kinds/service.js";
 import { isDeleting, type Named } from "../../../kube/meta.js";
 import { servingPods, type Workload, wantsPods } from "../../../kube/workload.js";
-import { selectsPodsOf } from "../../../releases/services.js";
+import { portName, selectsPodsOf } from "../../../releases/services.js";
 import { compare } from "../../../util/compare.js";
 import { NONE } from "../../../util/json.js";
 import { spend } from "../../../util/work-budget.js";
@@ -140,8 +140,15 @@ function leadsTo(route: Route, services: readonly Service[]): boolean {
   const backends = backendsOf(route);
   spend(route.rules.length + backends.length * services.length);
   return backends.some(({ namespace, name, port }) =>
-    services.some((each) => each.name === name && each.namespace === namespace && !lacksPort(each, port)),
+    services.some((each) => each.name === name && each.namespace === namespace && mayAnswerOn(each, port)),
   );
+}
+
+/** ingress-nginx also takes a Service's `targetPort` for its port. */
+function mayAnswerOn(service: Service, port: Backend["port"]): boolean {
+  const isTarget = ({ namedTarget, targetNumber }: ServicePort): boolean =>
+    port === (namedTarget === undefined ? targetNumber : portName(namedTarget));
+  return !lacksPort(service, port) || service.ports.some(isTarget);
 }
 
 function backendsOf({ namespace, rules }: Route): (Named & Pick<Backend, "port">)[] {
