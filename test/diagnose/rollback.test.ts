@@ -181,6 +181,16 @@ test.each([
   expect((await why(objects)).cures[0]).toBe(cure);
 });
 
+test("under Flux, the delete of the failed revision's pod is a part of the rollback, and no cure of its own", async () => {
+  const set = merged(database({ replicas: 2 }, "v2"), {
+    metadata: { uid: "db", labels: { "kustomize.toolkit.fluxcd.io/name": "shop" } },
+    status: { currentRevision: "db-v1", updateRevision: "db-v2", updatedReplicas: 1 },
+  });
+  const revisions = [createdAt(revision(set, "v1", 1), 1), createdAt(revision(set, "v2", 2), 2)];
+  const { cures, text } = await why([set, ...revisions, ...members(set, "v1 v2!")]);
+  expect([cures, text]).toEqual([[], expect.stringMatching(/Flux applies. Then delete .*: kubectl .* db-1/)]);
+});
+
 test("a DaemonSet goes back to the revision of its ready pods, past one that failed", async () => {
   const set = merged(workload("DaemonSet", "db", { tag: "v3" }), {
     status: { desiredNumberScheduled: 2, numberReady: 1, updatedNumberScheduled: 1 },

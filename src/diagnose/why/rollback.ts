@@ -64,8 +64,9 @@ function waysBack(target: RollbackTarget, earlier: PodSpec | undefined, rollout:
   const text = `Roll back to revision ${target.revision}, which served`;
   const history = caveat === undefined ? NONE : [{ text: caveat, command: historyCommand(workload) }];
   if (command === undefined) {
-    const then = clear ? [{ text: "Then delete what the failed revision left", command: clear }] : NONE;
-    return [{ text: `${text}: ${instruction}.` }, ...then, ...history];
+    // The delete is no way out by itself, so it is not offered as one.
+    const then = clear ? ` Then delete what the failed revision left: ${clear}` : "";
+    return [{ text: `${text}: ${instruction}.${then}` }, ...history];
   }
   const isByTool = deployToolOf(workload) !== undefined;
   // A deploy tool brings its Services back too, and may fail on another object after it has written this one.
