@@ -1,15 +1,19 @@
 /** A release may hand room or quota from one workload to another. A refusal keeps the first one's pods where they are. */
 
 import { isWorkloadChange } from "../change/change.js";
+import { belongsTo } from "../kinds/pod.js";
 import type { Service } from "../kinds/service.js";
+import { entriesOf } from "../kube/resources.js";
 import type { Workload } from "../kube/workload.js";
-import { isCopiedFromOwner, isSameObject, wantsPods } from "../kube/workload.js";
+import { isCopiedFromOwner, isHealthy, isSameObject, wantedPods, wantsPods } from "../kube/workload.js";
 import { FAMILY_KINDS } from "../releases/family-index.js";
 import { oldestFirst } from "../releases/order.js";
 import { servicesOf } from "../releases/services.js";
 import type { Context } from "../rules/rule.js";
 import { needsOldPods } from "../rules/shared/making-room/index.js";
-import { releaseOf } from "../senders/marks.js";
+import { podsQuery } from "../rules/shared/removal.js";
+import { effectivePodsOf, podAsWritten } from "../scheduling/effective-pod.js";
+import { isSameRelease } from "../senders/marks.js";
 import { NONE } from "../util/json.js";
 import { hasNoEndpoint } from "./half-apply.js";
 import type { Situation } from "./situation.js";
@@ -19,41 +23,57 @@ const MOST_WAITING = 2;
 
 export function holdsRoom(situation: Situation): boolean {
   const { finding, change, context } = situation;
-  const before = isWorkloadChange(change) && finding.harm === "outage" ? change.before : undefined;
-  if (before === undefined) return false;
-  return context.untracked(() => {
-    const waiting = finding.templateFault ? behindDarkServices(before, context) : leftBehind(before, situation);
-    return waiting.some((each) => needsOldPods(each, [before], context));
-  });
+  const holder = isWorkloadChange(change) && finding.harm === "outage" ? change.before : undefined;
+  if (holder === undefined) return false;
+  return context.untracked(() =>
+    finding.templateFault
+      ? keepsServiceDark(holder, context)
+      : change.operation === "DELETE" && holdsUpRelease(holder, situation),
+  );
 }
 
-/** One Service's outage is not traded for another's, so this finds none where the holder has a Service itself. */
-function behindDarkServices(holder: Workload, context: Context): readonly Workload[] {
+/** One Service's outage is not traded for another's, so the holder must have none itself. */
+function keepsServiceDark(holder: Workload, context: Context): boolean {
   const servicesTo = (workload: Workload): Service[] => servicesOf(workload, context.cluster);
-  if (servicesTo(holder).length > 0) return NONE;
-  return newestBeside(holder, context, (each) => each.ready === 0 && servicesTo(each).length > 0).filter((each) =>
-    servicesTo(each).some((service) => hasNoEndpoint(service, context)),
+  if (servicesTo(holder).length > 0) return false;
+  return newestBeside(holder, context, (each) => each.ready === 0 && servicesTo(each).length > 0).some(
+    (each) =>
+      servicesTo(each).some((service) => hasNoEndpoint(service, context)) && needsOldPods(each, [holder], context),
   );
 }
 
-/** The workloads of the same release that would wait for ever, since the sender does not try a refused delete again. */
-function leftBehind(holder: Workload, { finding, change, context, sender }: Situation): readonly Workload[] {
-  const { liftedBy = NONE } = finding;
-  const release = change.operation === "DELETE" && sender?.forgetsRefusedDelete && releaseOf(holder, sender);
-  if (!release || sender === undefined || liftedBy.length === 0 || !liftedBy.every(({ isStarting }) => isStarting))
-    return NONE;
+/** An old release is pruned while its neighbours in the same apply are still changing their pods. */
+function holdsUpRelease(holder: Workload, { finding: { liftedBy = NONE }, context, sender }: Situation): boolean {
   const successors = liftedBy.flatMap(({ objects = NONE }) => objects);
-  const waiting = newestBeside(
-    holder,
-    context,
-    (each) =>
-      releaseOf(each, sender) === release &&
-      (each.ready === 0 || each.isStatusBehind) &&
-      !successors.some(({ uid, name }) => uid === each.uid && name === each.name),
+  const isSuccessor = (workload: Workload): boolean => successors.some((each) => each.name === workload.name);
+  const isChanging = (workload: Workload): boolean =>
+    isSameRelease(workload, holder) && (workload.isStatusBehind || !isHealthy(workload) || isUpdating(workload));
+  const neighbours = newestBeside(holder, context, (each) => !isSuccessor(each) && isChanging(each));
+  const waiting = neighbours.length === 0 ? NONE : newestBeside(holder, context, isSuccessor);
+  if (waiting.length === 0) return false;
+  const shrinking = neighbours.filter((each) => hasLargerPod(each, context));
+  if (shrinking.length > 0 && waiting.some((each) => needsOldPods(each, [holder, ...shrinking], context))) return true;
+
+  // Where the successor has taken a neighbour's room, that one waits for ever unless the delete is tried again.
+  if (!sender?.forgetsRefusedDelete || !liftedBy.every(({ isStarting }) => isStarting)) return false;
+  // What a new pod lacks shows only once the controller has stopped the old one.
+  if (neighbours.some(({ isStatusBehind }) => isStatusBehind)) context.waitForCluster();
+  return neighbours.some((each) => needsOldPods(each, [holder], context));
+}
+
+/** Whether one of its pods asks for more than the pod that will replace it. */
+function hasLargerPod(workload: Workload, context: Context): boolean {
+  const [{ requests }] = effectivePodsOf(workload.template, workload, context.cluster);
+  const pods = context.live(podsQuery(workload)).records ?? NONE;
+  return pods.some(
+    (pod) =>
+      belongsTo(pod, workload) &&
+      entriesOf(podAsWritten(pod.podSpec).requests).some(([name, amount]) => amount > (requests[name] ?? 0n)),
   );
-  // Its controller has yet to stop the old pod, and only then does it show what the new one lacks.
-  if (waiting.some(({ isStatusBehind }) => isStatusBehind)) context.waitForCluster();
-  return waiting;
+}
+
+function isUpdating(workload: Workload): boolean {
+  return workload.strategy.type !== "" && workload.isObserved && (workload.updated ?? 0) < wantedPods(workload);
 }
 
 function newestBeside(holder: Workload, { cluster }: Context, isWanted: (other: Workload) => boolean): Workload[] {

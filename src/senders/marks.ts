@@ -40,6 +40,10 @@ export function isPartOfRelease(object: Marked): boolean {
   return SENDERS.some((sender) => releaseOf(object, sender) !== undefined);
 }
 
+export function isSameRelease(a: Marked, b: Marked): boolean {
+  return SENDERS.some((sender) => releaseOf(a, sender) !== undefined && releaseOf(a, sender) === releaseOf(b, sender));
+}
+
 /** Whether an object, or its pod template, has any tool's mark of this meaning. */
 export function hasMark(object: Marked & { readonly template?: Pick<Marked, "labels"> }, meaning: MarkField): boolean {
   const template = { labels: object.template?.labels ?? NOTHING, annotations: NOTHING };

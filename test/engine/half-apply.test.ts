@@ -174,6 +174,26 @@ describe("the prune of an old release whose room another workload waits for", ()
     const cluster = world([node("a", { cpu: "4" }), ...[old, next, mailer].map(mark), ...pods, ...around]);
     expect(await decided(cluster.delete(mark(old)))).toEqual([`unready-successor ${expected}`]);
   });
+
+  const inApplySet = (object) => merged(object, { metadata: { labels: { "applyset.kubernetes.io/part-of": "a" } } });
+  test.for([
+    ["shrinks in the same apply", inApplySet, "1", "warn holds-room"],
+    ["keeps its size", inApplySet, "2", "deny"],
+    ["shrinks in no known apply", (object) => object, "1", "deny"],
+  ])("where the successor also needs the room of a neighbour that %s", async ([, mark, cpu, expected]) => {
+    const large = createdAt(sized("shop-v2", { app: "shop", version: "v2" }, "3"), 2);
+    const mailer = merged(ready(sized("mailer", { app: "mailer" }, cpu)), {
+      metadata: { generation: 2 },
+      status: { observedGeneration: 1 },
+    });
+    const pods = [
+      podOf(old, "old", { nodeName: "a" }),
+      podOf(withPod(mailer, { requests: { cpu: "2" } }), "m", { nodeName: "a" }),
+      podOf(large, "new", { status: unschedulable("Insufficient cpu") }),
+    ];
+    const cluster = world([node("a", { cpu: "4" }), ...[old, large, mailer].map(mark), ...pods]);
+    expect(await decided(cluster.delete(mark(old)))).toEqual([`unready-successor ${expected}`]);
+  });
 });
 
 describe("the half that comes first", () => {

@@ -14,7 +14,7 @@ const PATCH = /kubectl -n \S+ patch .*?'\{.*?\}'/;
 const IF_RELABELLED = /If (\S+) is to get these labels.*/;
 const SELECT_BOTH = /make Service (\S+) select the pods of both/;
 const KEEP = /resource-policy=keep/;
-const REMOVE_LATER = /remove it once the successor exists|and then remove /;
+const REMOVE_LATER = /remove it once the successor exists|and then remove (\S+)\./;
 const PORT_NAME = /targetPort to the container's port name/;
 const PORT_NUMBER = /targetPort to the container's port number/;
 const BOTH_PORTS = /(new|this) port beside|keep port \d+/i;
@@ -111,7 +111,9 @@ export class Steps {
     const whole = denial.replace(/.*To override.*/, "");
     if (operation === "DELETE" && this.isMeantToGo(id) && RETIRE.test(whole)) return this.retire(denial);
     if (operation === "DELETE" && this.play.view.runs(this.play.next)) this.leftOver.add(id);
-    if (REMOVE_LATER.test(whole) && operation === "DELETE") this.inTheWay.add(id);
+    const [isInTheWay, holder] = REMOVE_LATER.exec(whole) ?? [];
+    const named = this.play.first.find((each) => isWorkload(each) && each.metadata.name === holder);
+    if (isInTheWay) this.inTheWay.add(named ? idOf(named) : id);
     const fix = whole.replace(IF_RELABELLED, (step, name) => (this.isUpdated(name) ? step : ""));
     if (fix.includes("PruneLast=true") && sender.pruneLast === false) {
       sender.pruneLast = true;

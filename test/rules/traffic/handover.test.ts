@@ -9,6 +9,7 @@ import {
   node,
   podOf,
   ready,
+  resourceQuota,
   service,
   unschedulable,
   wording,
@@ -86,6 +87,13 @@ describe("a successor that waits for a node", () => {
   test("one that would not fit anyway is one mistake", async () => {
     expect(await decided(waiting("8", [STRICT, onV1]).delete(v1))).toEqual(["unready-successor deny"]);
   });
+});
+
+test("a Service is not told to start pods whose quota the old ones hold", async () => {
+  const [v1, v2] = [ready(release("v1", 1)), release("v2", 2)];
+  const quota = resourceQuota({ pods: "1" }, { used: { pods: "1" } });
+  const verdict = world([v1, v2, podOf(v1, "a"), quota, onV1]).update(onV1, onV2);
+  expect(await wording(verdict, RULE)).toMatch(/matches no pod yet. shop-v2 needs what shop-v1 holds/);
 });
 
 describe("a ready successor that the Service selects too", () => {

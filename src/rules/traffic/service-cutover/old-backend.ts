@@ -59,7 +59,7 @@ export function wantedBehind(service: Service, context: Context): Workload[] {
 }
 
 /**
- * For a move to the unready pods of `to`, where those cannot start until `old`, which `from` selects, has gone. To wait
+ * For a move to the pods of `to`, where those cannot start until `old`, which `from` selects, has gone. To wait
  * for them would be to wait for ever.
  */
 export function blockedBy(

@@ -111,9 +111,18 @@ function findingOf(
       ? `move all requests${rules}${ready === 0 ? "" : ` from ${plural(ready, "ready pod")}`}`
       : `send ${Number((part * 100).toPrecision(3))}% of requests${rules}`;
   const subject = `${route.kind} ${route.name} would ${moved} to Service ${isLocal ? "" : `${target.namespace}/`}${target.name}`;
+  const to = isLocal && backend.state !== "no-port" ? backend.service : undefined;
+  const blocked = to && old[0] && blockedBy(facts.workload, old[0].service, to, context);
   if (backend.state !== "unready") {
     const fix = "They fail until it has a ready endpoint: check the name and port, and start the backend first.";
-    return { ...facts, message: `${subject}, which ${backend.lack}.`, fix, path, liftedBy: [{ role: "route" }] };
+    return {
+      ...facts,
+      message: `${subject}, which ${backend.lack}.`,
+      fix,
+      path,
+      liftedBy: [{ role: "route" }],
+      ...blocked,
+    };
   }
   const { service, pods } = backend;
   // The author of a route may have no right to the pods of another namespace.
@@ -125,6 +134,6 @@ function findingOf(
     fix: waitForPods(service, path, tool),
     path,
     liftedBy: [{ role: "route", objects, isStarting: !pods.some((each) => isVisiblyFailing(each, context)) }],
-    ...(old[0] && isLocal && blockedBy(facts.workload, old[0].service, service, context)),
+    ...blocked,
   };
 }

@@ -63,14 +63,17 @@ function judgeMove(
     const facts = factsOf(before.ports);
     const selector = after.selector && formatSelector(after.selector);
     const move = `Service ${after.name} would move from ${plural(ready.length, "ready pod")} to ${selector}`;
+    const blocked = blockedBy(facts.workload, before, after, context);
     if (selected.length === 0)
-      return [{ ...facts, ...AHEAD_OF_PODS, ...toNoPod(move, before, after, facts.workload, fieldManager) }];
+      return [
+        { ...facts, ...AHEAD_OF_PODS, ...toNoPod(move, before, after, facts.workload, fieldManager), ...blocked },
+      ];
     const words = toUnreadyPods(move, after, selectsReadyPod ? endpoints : selected, fieldManager);
     // The route's move to the new port only warns, and would lead nowhere without this write.
     if (!selected.some((pod) => isVisiblyFailing(pod, context)) && movesRoutedPort(before, after, context))
-      return [{ ...facts, ...words, ...AHEAD_OF_PODS }];
+      return [{ ...facts, ...words, ...AHEAD_OF_PODS, ...blocked }];
     const liftedBy = [{ role: selectsReadyPod ? "route" : "release" }] as const;
-    return [{ ...facts, ...words, liftedBy, ...blockedBy(facts.workload, before, after, context) }];
+    return [{ ...facts, ...words, liftedBy, ...blocked }];
   }
 
   // A port that is added beside working ones may come before its container's.
