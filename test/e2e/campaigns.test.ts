@@ -59,7 +59,7 @@ test("no patient deploy is denied, and no failing one goes dark in silence", opt
 test("no release or teardown leaves an app worse off than without rollguard", options, async ({ cluster, guard }) => {
   await guard.unregister();
   // These draw rare kinds: Helm 3's second rollback, moves of routed ports, and room that passes between workloads.
-  const rare = [95, 141, 165, 213, 309, 512, 566, 648, 864];
+  const rare = [95, 141, 165, 213, 309, 512, 566, 648, 851, 864];
   const results = await playApplies(
     cluster,
     { seeds: [...seedsFrom(1, 16).seeds, ...rare] },

@@ -12,6 +12,7 @@ const FREES_ROOM = /frees that room.* first/;
 const SELECTOR = /set spec\.selector of Service (\S+) to (\{.*?\})/;
 const PATCH = /kubectl -n \S+ patch .*?'\{.*?\}'/;
 const IF_RELABELLED = /If (\S+) is to get these labels.*/;
+const IF_ROLLED_BACK = /If each rollback removes .*?and then remove \S+\./;
 const SELECT_BOTH = /make Service (\S+) select the pods of both/;
 const KEEP = /resource-policy=keep/;
 const REMOVE_LATER = /remove it once the successor exists|and then remove (\S+)\./;
@@ -108,7 +109,9 @@ export class Steps {
   private async change({ id, operation, denial = "" }: Review): Promise<boolean> {
     const { sender, trace } = this.play;
     // An override would ship anything, so it is no step.
-    const whole = denial.replace(/.*To override.*/, "");
+    const offered = denial.replace(/.*To override.*/, "");
+    const isRolledBack = this.kept.has(id) && !this.play.view.runs(this.play.next.filter(portOf));
+    const whole = isRolledBack ? offered : offered.replace(IF_ROLLED_BACK, "");
     if (operation === "DELETE" && this.isMeantToGo(id) && RETIRE.test(whole)) return this.retire(denial);
     if (operation === "DELETE" && this.play.view.runs(this.play.next)) this.leftOver.add(id);
     const [isInTheWay, holder] = REMOVE_LATER.exec(whole) ?? [];

@@ -121,6 +121,15 @@ describe("a ready successor that the Service selects too", () => {
   });
 });
 
+test("Helm is given a step that outlasts its rollback of the successor", async () => {
+  const [v1, v2] = [ready(release("v1", 1)), ready(release("v2", 2))];
+  const words = (front) => wording(world([v1, v2, podOf(v1, "a"), podOf(v2, "b"), front]).delete(v1), RULE);
+  expect(await words(inHelm(onV1))).toContain(
+    "If each rollback removes shop-v2, first make Service shop select the pods",
+  );
+  expect(await words(onV1)).not.toContain("rollback");
+});
+
 test("a prune is told to edit the manifest of an ApplySet's Service, with which a patch would conflict", async () => {
   const [v1, v2] = [ready(release("v1", 1)), ready(release("v2", 2))];
   const verdict = world([v1, v2, podOf(v1, "a"), podOf(v2, "b"), inApplySet(onV1)]).delete(v1);

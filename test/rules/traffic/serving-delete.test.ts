@@ -296,3 +296,15 @@ describe("scaling a serving app to zero", () => {
     expect(await park([STRICT, web.workload, web.set, ...web.pods])).toEqual([]);
   });
 });
+
+test.for([
+  ["an update has restarted", "3", [STRICT], ["deny"]],
+  ["has never served", "1", [STRICT], []],
+  ["is not strict", "3", [], []],
+])("the account of an app with no ready pod that %s", async ([, revision, around, expected]) => {
+  const annotations = { "deployment.kubernetes.io/revision": revision };
+  const { workload, service: front } = app("web", { annotations, pod: { serviceAccountName: "runner" } });
+  const account = manifest("ServiceAccount", "runner");
+  const cluster = world([{ ...workload, status: {} }, front, account, ...around]);
+  expect(await outcome(cluster.delete(account), RULE)).toEqual(expected);
+});

@@ -170,16 +170,20 @@ function withoutSuccessor(service: Service, { before, after }: Removal, isStrict
 
 function stranded(service: Service, { before, fieldManager }: Removal, sibling: Sibling, context: Context): Finding {
   const { release } = sibling;
+  // Only their names may be alike, and a pasted command would then send the app's requests to another.
+  const switchFirst = isInferred(sibling.relation)
+    ? `If ${release.name} is to take over, point the Service at its pods first.`
+    : `Switch it first: ${reselect(service, release, fieldManager, (key) => podLabelOf(release, key))}`;
+  const orElse = deployToolOf(service, fieldManager)?.cannotWait
+    ? ` If each rollback removes ${release.name}, ${selectBoth(service, before)}`
+    : "";
   return {
     harm: "outage",
     isCertain: true,
     takesLastPod: true,
     intent: "parking",
     message: `Service ${service.name} sends all its traffic to ${before.name}, and no Service selects ${release.name}, which has ${readyPods(release, context)} ready.`,
-    // Only their names may be alike, and a pasted command would then send the app's requests to another.
-    fix: isInferred(sibling.relation)
-      ? `If ${release.name} is to take over, point the Service at its pods first.`
-      : `Switch it first: ${reselect(service, release, fieldManager, (key) => podLabelOf(release, key))}`,
+    fix: switchFirst + orElse,
     path: ["spec", "replicas"],
     liftedBy: [{ role: "route" }],
   };
