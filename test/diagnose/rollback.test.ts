@@ -13,6 +13,7 @@ import {
   replicaSetOf,
   resourceQuota,
   service,
+  unschedulable,
   workload,
 } from "../support/fixtures.js";
 import { database, members, PARALLEL, revision } from "../support/statefulsets.js";
@@ -145,6 +146,16 @@ test.for([
   const { cures, text } = await why([...history(releases), quota]);
   expect(cures).toEqual(isOffered ? [undo("deployment/web", 1)] : []);
   expect(/others now use 200m of the 300m/.test(text.replace(/\s+/g, " "))).toBe(!isOffered);
+});
+
+test.for([
+  ["hold a node", { nodeName: "node-a", status: waiting("CrashLoopBackOff") }, true],
+  ["have none either", { status: unschedulable("Insufficient cpu") }, false],
+])("an earlier revision lacks room, and the failed one's pods %s", async ([, failed, isOffered]) => {
+  const [web, old, set] = history([{ ...SERVED, requests: { cpu: "1" } }, {}]);
+  const pods = [podOf(old, "web-0", { status: unschedulable("Insufficient cpu") }), podOf(set, "web-1", failed)];
+  const { cures } = await why([web, old, set, ...pods]);
+  expect(cures.includes(undo("deployment/web", 1))).toBe(isOffered);
 });
 
 test("a pod gets the rollback of its workload", async () => {

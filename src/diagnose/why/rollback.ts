@@ -34,7 +34,12 @@ export async function adviseRollback(rollout: RolloutState, causes: readonly Cau
   const history = [{ text: "List its revisions", command: historyCommand(workload) }];
   const known = serving.length > 0 ? serving : old.filter(({ hasServed }) => hasServed);
   // The failed revision's pods may hold the room that an unschedulable one lacks.
-  const isSound = (revision: Revision): boolean => failures(revision).every((failure) => failure === "unschedulable");
+  const holdsRoom = (revision: Revision): boolean =>
+    revision.pods.some(({ podSpec }) => podSpec.nodeName !== undefined);
+  const isSound = (revision: Revision): boolean =>
+    failures(revision).every(
+      (failure) => failure === "unschedulable" && revisions.some((other) => other !== revision && holdsRoom(other)),
+    );
   const target = known.findLast(isSound) ?? known.at(-1);
   if (target === undefined) {
     const numbers = listOf(old.map(({ number }) => `${number}`).reverse(), 10);
