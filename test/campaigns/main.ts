@@ -68,8 +68,9 @@ async function play(cluster: ControlPlane): Promise<Result[]> {
 process.env.GOGC ??= "400";
 const cluster = await ControlPlane.start({
   kubelet: HISTORY_KUBELET,
-  // Finished cases keep their pods.
-  nodes: name === "applies" ? APPLIES_NODES : [{ resources: { pods: "100000" } }],
+  // Finished cases keep their pods. In `startup` a LimitRange gives some pods whole cores, which others must not miss.
+  nodes:
+    name === "applies" ? APPLIES_NODES : [{ ...(name === "startup" && { cpu: "64" }), resources: { pods: "100000" } }],
   args: setting === "busy" ? SLOW_SCHEDULER : name === "applies" ? APPLIES_FLAGS : undefined,
 });
 try {
