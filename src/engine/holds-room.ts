@@ -1,7 +1,6 @@
 /** A release may hand room or quota from one workload to another. A refusal keeps the first one's pods where they are. */
 
 import { isWorkloadChange } from "../change/change.js";
-import { belongsTo } from "../kinds/pod.js";
 import type { Service } from "../kinds/service.js";
 import { entriesOf } from "../kube/resources.js";
 import type { Workload } from "../kube/workload.js";
@@ -11,7 +10,7 @@ import { oldestFirst } from "../releases/order.js";
 import { servicesOf } from "../releases/services.js";
 import type { Context } from "../rules/rule.js";
 import { needsOldPods } from "../rules/shared/making-room/index.js";
-import { podsQuery } from "../rules/shared/removal.js";
+import { livePods } from "../rules/shared/removal.js";
 import { effectivePodsOf, podAsWritten } from "../scheduling/effective-pod.js";
 import { isSameRelease } from "../senders/marks.js";
 import { NONE } from "../util/json.js";
@@ -64,11 +63,8 @@ function holdsUpRelease(holder: Workload, { finding: { liftedBy = NONE }, contex
 /** Whether one of its pods asks for more than the pod that will replace it. */
 function hasLargerPod(workload: Workload, context: Context): boolean {
   const [{ requests }] = effectivePodsOf(workload.template, workload, context.cluster);
-  const pods = context.live(podsQuery(workload)).records ?? NONE;
-  return pods.some(
-    (pod) =>
-      belongsTo(pod, workload) &&
-      entriesOf(podAsWritten(pod.podSpec).requests).some(([name, amount]) => amount > (requests[name] ?? 0n)),
+  return (livePods(workload, context) ?? NONE).some((pod) =>
+    entriesOf(podAsWritten(pod.podSpec).requests).some(([name, amount]) => amount > (requests[name] ?? 0n)),
   );
 }
 

@@ -24,6 +24,15 @@ import { howToRetire } from "../retire.js";
 import { isServing, podsBehind, prefetchPods } from "./endpoints.js";
 import { podLabelOf, reselect, selectBoth } from "./fixes.js";
 
+/** The last pods go before their traffic has moved, which a write to a Service or route would put right. */
+const AHEAD_OF_TRAFFIC = {
+  harm: "outage",
+  isCertain: true,
+  takesLastPod: true,
+  liftedBy: [{ role: "route" }],
+  path: ["spec", "replicas"],
+} as const;
+
 /** While the app's other releases have no ready pod, this leaves the word to `unready-successor`. */
 export function judgeLastBackend(removal: Removal, context: Context): readonly Finding[] {
   const { before, after } = removal;
@@ -90,16 +99,12 @@ function besideWaitingReleases(before: Workload, wanted: readonly Sibling[], con
   if (service === undefined) return NONE;
   return [
     {
-      harm: "outage",
+      ...AHEAD_OF_TRAFFIC,
       repeats: ["unready-successor"],
-      isCertain: true,
-      takesLastPod: true,
       lacksRoom: true,
       intent: "parking",
-      liftedBy: [{ role: "route" }],
       message: `${hasLastPods(before, service)}, which would not send its traffic to ${next.name}.`,
       fix: `If ${next.name} needs its room to take over, ${selectBoth(service, before)}`,
-      path: ["spec", "replicas"],
     },
   ];
 }
@@ -178,40 +183,28 @@ function stranded(service: Service, { before, fieldManager }: Removal, sibling: 
     ? ` If each rollback removes ${release.name}, ${selectBoth(service, before)}`
     : "";
   return {
-    harm: "outage",
-    isCertain: true,
-    takesLastPod: true,
+    ...AHEAD_OF_TRAFFIC,
     intent: "parking",
     message: `Service ${service.name} sends all its traffic to ${before.name}, and no Service selects ${release.name}, which has ${readyPods(release, context)} ready.`,
     fix: switchFirst + orElse,
-    path: ["spec", "replicas"],
-    liftedBy: [{ role: "route" }],
   };
 }
 
 function withoutPort(service: Service, leaving: Workload, next: Workload): Finding {
   return {
-    harm: "outage",
-    isCertain: true,
-    takesLastPod: true,
+    ...AHEAD_OF_TRAFFIC,
     intent: "possible",
-    liftedBy: [{ role: "route" }],
     message: `${hasLastPods(leaving, service)}, whose targetPort the pods of ${next.name} lack.`,
     fix: `Point the Service at a port of ${next.name} first.`,
-    path: ["spec", "replicas"],
   };
 }
 
 /** The route's change may follow in the same apply. */
 function stillRouted(route: Route, service: Service, leaving: Workload, next: Workload): Finding {
   return {
-    harm: "outage",
-    isCertain: true,
-    takesLastPod: true,
+    ...AHEAD_OF_TRAFFIC,
     intent: "possible",
-    liftedBy: [{ role: "route" }],
     message: `${hasLastPods(leaving, service)}, to which ${route.kind} ${route.name} still sends requests.`,
     fix: `Move that route to the Service of ${next.name} first.`,
-    path: ["spec", "replicas"],
   };
 }
