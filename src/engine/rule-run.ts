@@ -129,6 +129,10 @@ class RuleContext implements Context {
     return STEPS_PER_RULE - this.#run.stepsSpent;
   }
 
+  get isRerun(): boolean {
+    return this.#run.attempts > 1;
+  }
+
   live<K extends Kind>(query: Query<K>): Answer<K> {
     const answer = this.#review.reads.peek(query);
     if (answer === undefined) {

@@ -1,4 +1,5 @@
 /** Finds the steps that rollguard may be holding, and asks the engine what the webhook would answer to each. */
+
 import { ANONYMOUS, type Change, changeOf, type User } from "../change/change.js";
 import type { Policy } from "../config/policy.js";
 import { Engine } from "../engine/engine.js";
@@ -6,6 +7,7 @@ import { isReleaseKind } from "../kinds/index.js";
 import { deploymentBudget } from "../kube/strategy.js";
 import type { Workload } from "../kube/workload.js";
 import { currentReplicaSet, oldestFirst } from "../releases/order.js";
+import { setStuckScaling } from "../releases/stuck-scaling.js";
 import { unreadySuccessorOf } from "../rules/releases/unready-successor/held-releases.js";
 import { unreadySuccessor } from "../rules/releases/unready-successor/index.js";
 import type { Cluster } from "../store/cluster-view.js";
@@ -45,7 +47,7 @@ export function controllerStepOf(deployment: Workload, { cluster }: HoldInputs):
   if (kind !== "Deployment" || paused || strategy.type !== "RollingUpdate" || replicas === 0) return undefined;
   const sets = replicaSetsOf(deployment, cluster);
   const successor = currentReplicaSet(deployment, sets);
-  if (successor === undefined || successor.available > 0) return undefined;
+  if (successor === undefined || successor.available > 0 || setStuckScaling(deployment, sets)) return undefined;
   const serving = oldestFirst(sets, deployment).filter((set) => availablePods(set) > 0);
   const available = serving.reduce((sum, set) => sum + availablePods(set), 0);
   const surplus = available - (replicas - deploymentBudget(strategy, replicas).unavailable);

@@ -119,6 +119,8 @@ export interface Context {
   readonly now: number;
   /** What is left of the rule's budget of work, for a rule that can give a partial answer. */
   readonly stepsLeft: number;
+  /** The rule has waited already in this review, for a read or for the cluster. */
+  readonly isRerun: boolean;
   /**
    * Reads from the API server. Without an answer yet it suspends the rule, which later runs again from the start.
    * Where the read fails the cache may answer, and the engine then decides whether a denial stands.

@@ -12,6 +12,7 @@ import {
   podOf,
   ready,
   replicaSetOf,
+  rollingUpdate,
   unschedulable,
   withPod,
 } from "../support/fixtures.js";
@@ -166,6 +167,17 @@ test.each([
   const set = merged(database(spec, "v2"), { status });
   const { ids } = await why([set, revision(set, "v1", 1), revision(set, "v2", 2), ...members(set, states)]);
   expect(ids).toEqual(causes);
+});
+
+test("a controller that is stuck in an old scale is the cause, and not a hold; before a release it is a warning", async () => {
+  const first = ready(deployment("web", { replicas: 1, spec: rollingUpdate(1, 1) }));
+  const web = withPod(first, { tag: "v2" });
+  const old = replicaSetOf(first, "old", { replicas: 1, readyReplicas: 1, desired: 3, max: 4 });
+  const serving = [old, podOf(old, "web-old-1", { nodeName: "a" })];
+  const cure = "kubectl -n default annotate replicaset/web-old --overwrite deployment.kubernetes.io/desired-replicas=1";
+  for (const sets of [[], [replicaSetOf(web, "new", { replicas: 0, revision: 2 })]])
+    expect(await why([web, ...serving, ...sets])).toMatchObject({ ids: ["stuck-scaling"], cures: [cure] });
+  expect(await why([first, ...serving])).toMatchObject({ healthy: true, warnings: [expect.stringContaining(cure)] });
 });
 
 test("it says what the files lack, and cannot tell of a workload that they lack", async () => {

@@ -40,13 +40,13 @@ function cli(cluster, args, kubeconfig = cluster.kubeconfig) {
 const status = async (cluster, ns) => JSON.parse((await cli(cluster, ["status", "-n", ns.name, "-o", "json"])).stdout);
 
 /** The output of `why`, once it matches. */
-async function explained(cluster, ns, target, pattern, kubeconfig = undefined) {
+async function explained(cluster, ns, target, pattern, kubeconfig = undefined, code = 1) {
   let said = { code: 0, stdout: "", stderr: "" };
   await eventually(async () => {
     said = await cli(cluster, ["why", target, "-n", ns.name], kubeconfig);
     expect(said.stdout + said.stderr).toMatch(pattern);
   });
-  expect(said.code).toBe(1);
+  expect(said.code).toBe(code);
   return said.stdout;
 }
 
@@ -193,6 +193,21 @@ test.concurrent("refusals that only an Event records are found", async ({ cluste
   await explained(cluster, ns, "sts/db", /pod is refused: exceeded quota: small/);
   await ns.add(deployment("web"));
   await explained(cluster, ns, "deploy/web", /ReplicaSet is refused: exceeded quota: small/);
+});
+
+test.concurrent("a Deployment whose controller is stuck in an old scale rolls out after the command", async ({
+  cluster,
+  ns,
+}) => {
+  const web = await ns.run(deployment("web", { replicas: 1 }));
+  const [set] = await ns.list("ReplicaSet");
+  await allowed(ns.patch(set, { metadata: { annotations: { "deployment.kubernetes.io/desired-replicas": "2" } } }));
+  await explained(cluster, ns, "deploy/web", /rolls out no change/, undefined, 0);
+  await allowed(ns.release(web, { tag: "v2" }));
+  const said = await explained(cluster, ns, "deploy/web", /Correct the annotation:/);
+  expect(await ns.pods("v2")).toEqual([]);
+  await paste(cluster, said);
+  await ns.untilRolledOut(1, "v2");
 });
 
 test.concurrent("what a mode let through outlasts an upgrade, and omits dry runs", async ({ cluster, ns }) => {

@@ -22,6 +22,7 @@ export interface Cause {
     | "unready-ordinal"
     | "partition"
     | "on-delete"
+    | "stuck-scaling"
     | "in-progress";
   readonly message: string;
   readonly details: readonly string[];

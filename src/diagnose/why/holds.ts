@@ -1,8 +1,10 @@
-/** What keeps a controller from its next step: rollguard, or the workload's own spec. */
+/** What keeps a controller from its next step: rollguard, the workload's own spec, or a deadlock in the controller. */
+
 import type { User } from "../../change/change.js";
 import { overrideHint } from "../../engine/overrides.js";
 import { RELEASE_KINDS } from "../../kinds/index.js";
 import { isSameObject, servingPods, type Workload } from "../../kube/workload.js";
+import { DESIRED_REPLICAS, setStuckScaling } from "../../releases/stuck-scaling.js";
 import { controllerStepOf, type HoldInputs, removalStepOf, type Step } from "../../reporting/holds.js";
 import { wakeCommand } from "../../reporting/wake-command.js";
 import { overrideOn } from "../../rules/policy/override.js";
@@ -109,4 +111,13 @@ export function specHolds({ workload, pods, wanted, updated, sets, current }: Ro
   const update = editOf(workload, "Update them too", { updateStrategy: { rollingUpdate: { partition: 0 } } });
   const message = `Its partition of ${strategy.partition} keeps ${plural(outdated, "pod")} at the old template.`;
   return [{ cause: "partition", message, details: NONE, waysOut: [update] }];
+}
+
+export function stuckScaling({ workload, sets }: RolloutState): readonly Cause[] {
+  const set = setStuckScaling(workload, sets);
+  if (set === undefined) return NONE;
+  const message = `The Deployment controller rolls out no change to ${workload.name}, since it takes an old scale for unfinished.`;
+  const details = [`That scale was to just the size of ${set.name}, whose annotation ${DESIRED_REPLICAS} it missed.`];
+  const command = commandOn(set, "annotate", "--overwrite", `${DESIRED_REPLICAS}=${workload.replicas}`);
+  return [{ cause: "stuck-scaling", message, details, waysOut: [{ text: "Correct the annotation", command }] }];
 }

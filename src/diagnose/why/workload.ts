@@ -7,7 +7,7 @@ import { RULES } from "../../rules/index.js";
 import { commandOn } from "../../rules/shared/phrases.js";
 import { NONE } from "../../util/json.js";
 import type { Cause, Diagnosis, RolloutState } from "./explanation.js";
-import { heldSiblings, heldStep, specHolds } from "./holds.js";
+import { heldSiblings, heldStep, specHolds, stuckScaling } from "./holds.js";
 import { podCauses, terminating } from "./pod-causes.js";
 import { lacksReplicaSet, refusal } from "./refusal.js";
 import { adviseRollback } from "./rollback.js";
@@ -61,6 +61,7 @@ export async function diagnoseRollout(rollout: RolloutState, only?: Pod): Promis
     ...siblings.notes,
     ...findings.filter(isNews).map(({ rule, message, fix }) => `[${rule}] ${message} ${fix}`),
     ...(healthy && workload.paused ? [`${workload.name} is paused, so its next change will not roll out.`] : NONE),
+    ...(healthy ? stuckScaling(rollout).map(({ message, waysOut: [way] }) => `${message} Run: ${way?.command}`) : NONE),
   ];
   const unchecked = failures.map(({ rule, message }) => `what ${rule} finds: ${message}`);
   return { wanted, total: pods?.length, ready, updated, causes, warnings, failures: unchecked };
@@ -97,6 +98,7 @@ async function causesShown(rollout: RolloutState, findings: readonly Judgement[]
     ...terminating(rollout),
     ...unreadyOrdinals(rollout, findings, "halted-scale"),
     ...(await heldStep(rollout)),
+    ...stuckScaling(rollout),
     ...specHolds(rollout),
   ];
 }

@@ -7,6 +7,7 @@ import {
   namespace,
   outcome,
   podOf,
+  ready,
   replicaSetOf,
   resourceQuota,
   rollingUpdate,
@@ -66,12 +67,24 @@ test.each([
   expect(await outcome(rollout(setting).step(to), RULE)).toEqual(actions),
 );
 
+const MAKES_ROOM = { options: cpu("2"), newPod: pending };
+
 test.each([
-  ["to the new ReplicaSet's size", 1, ["deny"]],
-  ["to another size", 3, []],
-])("a step that makes room, of a Deployment that was since scaled %s", async (_, replicas, actions) => {
-  const { step } = rollout({ options: cpu("2"), newPod: pending, rescaled: replicas });
-  expect(await outcome(step(0), RULE)).toEqual(actions);
+  ["makes room", MAKES_ROOM],
+  ["follows a ready new pod", { newSet: { status: { readyReplicas: 1 } } }],
+  ["has no surge", { max: 2 }],
+])("a step that %s is refused only after a scale to just the new ReplicaSet's size", async (_, setting) => {
+  const after = (rescaled) => outcome(rollout({ ...setting, rescaled }).step(0), RULE);
+  expect([await after(1), await after(2), await after(3)]).toEqual([["deny"], [], []]);
+});
+
+test("a step that has waited meets a scale that the cache has yet to see, even if a new pod is ready by then", async () => {
+  const { cluster, step, web, fresh } = rollout({ next: { pod: { schedulerName: "other" } }, newPod: unbound });
+  const [read, live] = [cluster.cluster.read, world([scaledTo(web, 1)]).cluster];
+  cluster.cluster.read = (query) => (query.kind === "Deployment" ? live.read(query) : read(query));
+  const verdict = step(0);
+  cluster.cluster.add(ready(fresh));
+  expect((await verdict).findings).toMatchObject([{ action: "deny", message: expect.stringMatching(/scaled to 1/) }]);
 });
 
 test.each([

@@ -43,7 +43,7 @@ export function rollout({
   const made = newPod ? [merged(podOf(fresh, "new-1", newPod), newPod.patch ?? {})] : [];
   const others = typeof objects === "function" ? objects(first) : objects;
   const cluster = world([node("a"), scaledTo(web, rescaled), old, fresh, ...pods, ...made, ...others], config);
-  return { cluster, old, step: (to) => cluster.update(old, scaledTo(old, to), by) };
+  return { cluster, web, old, fresh, step: (to) => cluster.update(old, scaledTo(old, to), by) };
 }
 
 export const cpu = (amount) => ({ requests: { cpu: amount } });

@@ -8,10 +8,11 @@ import { countAnnotation, isOwnedBy } from "../../../kube/meta.js";
 import { servingPods, type Workload, wantsPods } from "../../../kube/workload.js";
 import { currentReplicaSet, oldestFirst } from "../../../releases/order.js";
 import { hasServed } from "../../../releases/served.js";
+import { DESIRED_REPLICAS, isSizedFor } from "../../../releases/stuck-scaling.js";
 import type { Query } from "../../../store/cluster-view.js";
 import { replicaSetsOf } from "../../../store/owned.js";
 import { toPodRecord } from "../../../store/pod-ledger.js";
-import { NONE, NOTHING } from "../../../util/json.js";
+import { NONE } from "../../../util/json.js";
 import { plural } from "../../../util/text.js";
 import type { Context, Finding } from "../../rule.js";
 import { soundLedger } from "../../shared/ledger.js";
@@ -20,9 +21,10 @@ import { needOf, sharesSingleWriterClaim } from "../../shared/making-room/index.
 import { whyNotReady } from "../../shared/phrases.js";
 import type { Removal } from "../../shared/removal.js";
 import { isStrict } from "../../shared/strict.js";
+import { judgeOvertakenStep } from "./overtaken-step.js";
 import { rollBackToSet } from "./rollback.js";
+import { deploymentQuery, ofDeployment, othersOf } from "./step-reads.js";
 
-const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";
 const MAX_REPLICAS = "deployment.kubernetes.io/max-replicas";
 
 interface Step {
@@ -46,7 +48,8 @@ export function isControllerStep({ before, after }: Removal, { actor }: Context)
 }
 
 export function judgeControllerStep(removal: Removal, context: Context): readonly Finding[] {
-  if (!mayBeHeld(removal, context)) return NONE;
+  const overtaken = judgeOvertakenStep(removal, context);
+  if (overtaken.length > 0 || !mayBeHeld(removal, context)) return overtaken;
   return holdByLedger(removal, context) ?? holdByLiveReads(removal, context);
 }
 
@@ -78,8 +81,7 @@ function holdByLiveReads(removal: Removal, context: Context): readonly Finding[]
   const { before } = removal;
   const step = liveStep(removal, context, [ofDeployment("Pod", before)]);
   if (step === undefined || !isGuarded(step, context)) return NONE;
-  const { deployment, successor } = step;
-  if (isOvertaken(removal, step)) return [{ ...overtaken(before, deployment), takesLastPod: removal.left === 0 }];
+  const { successor } = step;
   // With no new pod wanted yet, the same sync has cleared away a failed release, and that wakes the controller again.
   if (successor === undefined || !wantsPods(successor)) return [held(removal, step, "the new release has no pod yet")];
 
@@ -95,25 +97,6 @@ function holdByLiveReads(removal: Removal, context: Context): readonly Finding[]
 
 function isGuarded({ isResize, readyAfter, deployment }: Step, context: Context): boolean {
   return !isResize && (readyAfter === 0 || isStrict(deployment, context));
-}
-
-/**
- * The Deployment was scaled while the step waited, to just the size of the one ReplicaSet that the step leaves. The
- * controller would never correct that set's `desired-replicas`, and so never roll out again (kubernetes/kubernetes#102551).
- */
-function isOvertaken({ before, after = before }: Removal, { deployment, others }: Step): boolean {
-  const [only, second] = [after, ...others].filter(wantsPods);
-  if (only === undefined || second !== undefined || only.replicas !== deployment.replicas) return false;
-  return [after, only].every((set) => (countAnnotation(set, DESIRED_REPLICAS) ?? only.replicas) !== only.replicas);
-}
-
-function overtaken(set: Workload, { name, replicas }: Workload): Finding {
-  return {
-    harm: "stall",
-    isCertain: true,
-    message: `${name} was scaled to ${replicas} during this step of ${set.name}, which would now block its later rollouts.`,
-    fix: "The controller takes a new step by itself.",
-  };
 }
 
 function stateOf(successor: Workload, pods: readonly Pod[]): string {
@@ -187,7 +170,7 @@ function isResize(active: readonly Workload[], after: Workload): boolean {
   const settled = (set: Workload): number =>
     set.name === after.name ? servingPods(set) : Math.min(set.available, set.replicas);
   return (
-    active.some((set) => (countAnnotation(set, DESIRED_REPLICAS) ?? desired) !== desired) ||
+    active.some((set) => !isSizedFor(set, desired)) ||
     active.reduce((sum, set) => sum + settled(set), 0) >= (countAnnotation(after, MAX_REPLICAS) ?? Infinity)
   );
 }
@@ -204,14 +187,6 @@ function mayBeHeld({ before, after = before, left }: Removal, context: Context):
     if (left > 0 && !isStrict(cached, context)) return false;
     return !newerServes(before, othersOf(before, cached, replicaSetsOf(cached, cluster)), cached);
   });
-}
-
-function othersOf(set: Workload, deployment: Workload, sets: readonly Workload[]): Workload[] {
-  return sets.filter((other) => other.name !== set.name && isOwnedBy(other, deployment));
-}
-
-function deploymentQuery({ namespace, owner }: Workload): Query<"Deployment"> {
-  return { kind: "Deployment", namespace, name: owner?.name ?? "" };
 }
 
 function liveStep(removal: Removal, context: Context, alsoRead: readonly Query[] = NONE): Step | undefined {
@@ -244,12 +219,6 @@ function stepAmong(
     readyAfter: left + othersReady,
     isResize: isResize([before, ...active], after),
   };
-}
-
-/** The ReplicaSets or pods of every revision of the set's Deployment. */
-function ofDeployment<K extends "ReplicaSet" | "Pod">(kind: K, { namespace, selector }: Workload): Query<K> {
-  const { "pod-template-hash": _, ...labels } = selector?.labels ?? NOTHING;
-  return { kind, namespace, selector: { labels, expressions: selector?.expressions ?? NONE } };
 }
 
 function newerServes(set: Workload, others: readonly Workload[], deployment: Workload): boolean {

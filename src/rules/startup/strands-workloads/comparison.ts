@@ -117,6 +117,7 @@ function scanning(outer: Context, cluster: ClusterView, mayRead: (query: Query) 
     settings: outer.settings,
     actor: outer.actor,
     now: outer.now,
+    isRerun: outer.isRerun,
     get stepsLeft() {
       return outer.stepsLeft;
     },
