@@ -29,7 +29,7 @@ test.each([
   ["the new pod crashes", {}, 0, ["deny"]],
   ["the new ReplicaSet wants no pod yet", { newSet: { spec: { replicas: 0 } }, newPod: null }, 0, ["deny"]],
   ["the new ReplicaSet has a ready pod", { newSet: { status: { readyReplicas: 1 } } }, 0, []],
-  ["the new pod is ready ahead of the status", { newPod: { nodeName: "a" } }, 0, []],
+  ["the new pod is ready ahead of the status", { newPod: { nodeName: "a" } }, 0, ["deny"]],
   ["the new pod is ready, and not yet available", { newSet: minReady(0), newPod: { nodeName: "a" } }, 0, ["deny"]],
   ["the new pod is available", { newSet: minReady(1), newPod: { nodeName: "a" } }, 0, []],
   ["a ready pod remains", {}, 1, []],
@@ -66,6 +66,13 @@ test.each([
 ])("where %s", async (_, setting, to, actions) =>
   expect(await outcome(rollout(setting).step(to), RULE)).toEqual(actions),
 );
+
+test("a step waits for the status to count a pod that is ready already", async () => {
+  const { cluster, step, fresh } = rollout({ newPod: { nodeName: "a" } });
+  const verdict = step(0);
+  setTimeout(() => cluster.cluster.add(ready(fresh)));
+  expect(await outcome(verdict, RULE)).toEqual([]);
+});
 
 const MAKES_ROOM = { options: cpu("2"), newPod: pending };
 

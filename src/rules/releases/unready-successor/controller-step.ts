@@ -87,8 +87,8 @@ function holdByLiveReads(removal: Removal, context: Context): readonly Finding[]
 
   const pods = context.live(ofDeployment("Pod", before)).records;
   const own = pods?.filter((pod) => belongsTo(pod, successor)) ?? NONE;
-  // A pod's Ready condition is ahead of the status, and is proof enough where no time has to pass.
-  if (successor.available > 0 || (successor.minReadySeconds === 0 && own.some((pod) => pod.ready))) return NONE;
+  // Until the status counts a ready pod, the next release would clear it away as unhealthy, and leave none.
+  if (successor.minReadySeconds === 0 && own.some((pod) => pod.ready)) context.waitForCluster();
   const old = [before, ...step.others.filter((set) => set !== successor)];
   return mayHold(needOf(successor, old, pods, context), before, step, context)
     ? [held(removal, step, stateOf(successor, own))]
@@ -100,9 +100,12 @@ function isGuarded({ isResize, readyAfter, deployment }: Step, context: Context)
 }
 
 function stateOf(successor: Workload, pods: readonly Pod[]): string {
-  if (successor.ready > 0 || pods.some((pod) => pod.ready))
-    return `no pod of its successor ${successor.name} has been ready for its minReadySeconds of ${successor.minReadySeconds}`;
-  return `its successor ${successor.name} has 0 of ${successor.replicas} ready${whyNotReady(pods, successor.replicaFailure)}`;
+  const { name, ready, replicas, minReadySeconds, replicaFailure } = successor;
+  if (ready === 0 && !pods.some((pod) => pod.ready))
+    return `its successor ${name} has 0 of ${replicas} ready${whyNotReady(pods, replicaFailure)}`;
+  return minReadySeconds === 0
+    ? `the status of its successor ${name} does not count its ready pod yet`
+    : `no pod of its successor ${name} has been ready for its minReadySeconds of ${minReadySeconds}`;
 }
 
 function held({ before, left }: Removal, step: Step, state: string): Finding {
