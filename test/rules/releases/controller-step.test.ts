@@ -105,9 +105,27 @@ test.each([
 });
 
 test("the steps of a healthy rollout cost no read", async () => {
-  const [budgeted, finished] = [rollout(), rollout({ newSet: { status: { readyReplicas: 1 } } })];
+  const options = { spec: rollingUpdate(1, 1) };
+  const [budgeted, finished] = [rollout(), rollout({ options, newSet: { status: { readyReplicas: 1 } } })];
   await Promise.all([budgeted.step(1), finished.step(0)]);
   expect([...budgeted.cluster.reads, ...finished.cluster.reads]).toEqual([]);
+});
+
+test.each([
+  ["has seen the failing release", "crash", 1],
+  ["has yet to see it", "v2", "100%"],
+])("the second of two sets that one sync empties is kept, where a lagging cache %s", async (_, tag, maxUnavailable) => {
+  const { cluster, step, web, old, fresh } = rollout({ options: { spec: rollingUpdate(1, maxUnavailable) } });
+  const failing = withPod(web, { tag: "crash" });
+  const live = world([
+    failing,
+    old,
+    scaledTo(ready(fresh), 0),
+    replicaSetOf(failing, "bad", { replicas: 0, revision: 3 }),
+  ]);
+  for (const cached of [withPod(web, { tag }), ready(fresh)]) cluster.cluster.add(cached);
+  cluster.cluster.read = live.cluster.read;
+  expect(await outcome(step(0), RULE)).toEqual(["deny"]);
 });
 
 test("an override counts on the Deployment, and not as a copy on its ReplicaSet", async () => {

@@ -5,6 +5,7 @@
 
 import { belongsTo, type Pod } from "../../../kinds/pod.js";
 import { countAnnotation, isOwnedBy } from "../../../kube/meta.js";
+import { deploymentBudget } from "../../../kube/strategy.js";
 import { servingPods, type Workload, wantsPods } from "../../../kube/workload.js";
 import { currentReplicaSet, oldestFirst } from "../../../releases/order.js";
 import { hasServed } from "../../../releases/served.js";
@@ -188,7 +189,10 @@ function mayBeHeld({ before, after = before, left }: Removal, context: Context):
     const cached = cluster.get("Deployment", before.namespace, before.owner?.name ?? "");
     if (cached === undefined) return true;
     if (left > 0 && !isStrict(cached, context)) return false;
-    return !newerServes(before, othersOf(before, cached, replicaSetsOf(cached, cluster)), cached);
+    // One sync may empty several sets, faster than the cache follows. Only the budget then says that a pod stays.
+    if (left === 0 && deploymentBudget(cached.strategy, desired).unavailable >= desired) return true;
+    const current = currentReplicaSet(cached, replicaSetsOf(cached, cluster));
+    return current === undefined || current.name === before.name || !isAvailable(current);
   });
 }
 
@@ -226,7 +230,11 @@ function stepAmong(
 
 function newerServes(set: Workload, others: readonly Workload[], deployment: Workload): boolean {
   const order = oldestFirst([set, ...others], deployment);
-  return order.slice(order.indexOf(set) + 1).some((newer) => wantsPods(newer) && newer.available > 0);
+  return order.slice(order.indexOf(set) + 1).some(isAvailable);
+}
+
+function isAvailable(set: Workload): boolean {
+  return wantsPods(set) && set.available > 0;
 }
 
 function needsPodsGone(set: Workload, deployment: Workload, context: Context): boolean {
