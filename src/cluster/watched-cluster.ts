@@ -37,7 +37,7 @@ export class WatchedCluster extends RecordStore {
   readonly #watches: ReadonlyMap<Kind, { readonly sink: StoreSink; readonly reflector: Reflector }>;
   #startedAt = Infinity;
   readonly #stop = new AbortController();
-  #nodeCount: { readonly at: number; readonly count: Promise<number | undefined> } | undefined;
+  #nodeCheck: { readonly at: number; readonly hasMissed: Promise<boolean> } | undefined;
 
   constructor(client: ApiClient, options: PodWatchOptions) {
     super();
@@ -115,15 +115,26 @@ export class WatchedCluster extends RecordStore {
   }
 
   /** A watch can be silent for seconds before that shows, and a node that joined meanwhile may hold the pod. */
-  async hasMissedNodes(): Promise<boolean> {
+  hasMissedNodes(): Promise<boolean> {
     const now = performance.now();
-    if (this.#nodeCount === undefined || now - this.#nodeCount.at > COUNT_VALID_MS) {
-      this.#nodeCount = { at: now, count: this.#countNodes() };
+    if (this.#nodeCheck === undefined || now - this.#nodeCheck.at > COUNT_VALID_MS) {
+      this.#nodeCheck = { at: now, hasMissed: this.#lacksCountedNodes() };
     }
-    const count = (await this.#nodeCount.count) ?? 0;
+    return this.#nodeCheck.hasMissed;
+  }
+
+  /** The server may count a node that leaves the cache a moment later, so each that the cache has held meanwhile is known. */
+  async #lacksCountedNodes(): Promise<boolean> {
+    const names = new Set<string>();
+    const known = (): number => {
+      for (const { name } of this.list("Node")) names.add(name);
+      return names.size;
+    };
+    known();
+    const count = (await this.#countNodes()) ?? 0;
     // A healthy watch is only a moment behind.
-    for (let waited = 0; waited < CATCH_UP_MS && count > this.list("Node").length; waited += 20) await sleep(20);
-    return count > this.list("Node").length;
+    for (let waited = 0; waited < CATCH_UP_MS && count > known(); waited += 20) await sleep(20);
+    return count > known();
   }
 
   /** Undefined where the server does not say in time, which is no sign that the cache is wrong. */

@@ -11,6 +11,7 @@ import {
   Guard,
   manifest,
   node,
+  objectPath,
   pod,
   until,
   warned,
@@ -240,4 +241,15 @@ test("the API server killed and restarted", async ({ cluster, guard, ns }) => {
   await eventually(() => admitted(ns.create(needing("6"), { dryRun: true })));
   await denied(ns.create(needing("32"), { dryRun: true }), "never-fits");
   await denied(ns.scale(harmful[1], 0), "unready-successor");
+});
+
+test("a node that leaves is no sign of a silent watch", async ({ cluster, guard, ns }) => {
+  const { needing } = await growingPool(cluster, ns);
+  const spares = await Promise.all([1, 2, 3, 4, 5].map((each) => cluster.api.create(node(`${ns.name}-spare-${each}`))));
+  const isDenied = () => denied(review(guard.http, ns.name, needing("6")), "never-fits");
+  await eventually(isDenied);
+  for (const spare of spares) {
+    await cluster.api.request("DELETE", objectPath(spare));
+    await isDenied();
+  }
 });
