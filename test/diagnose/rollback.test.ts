@@ -12,8 +12,10 @@ import {
   podOf,
   replicaSetOf,
   resourceQuota,
+  rollingUpdate,
   service,
   unschedulable,
+  withPod,
   workload,
 } from "../support/fixtures.js";
 import { database, members, PARALLEL, revision } from "../support/statefulsets.js";
@@ -88,6 +90,25 @@ test.each([
   expect(cures.filter((cure) => cure.includes("undo"))).toEqual([]);
   expect(text.split("\n").find((line) => line.includes("revision 1 would not help"))).toMatch(words);
 });
+
+test.each([
+  ["has room for them", "1", 1, true],
+  ["lacks the room too", "1500m", 1, false],
+  ["lacks the room too, but is the only one that runs", "1500m", 0, true],
+])(
+  "a release that raised the replicas and lacks room, where the earlier revision %s",
+  async (_, cpu, runs, isOffered) => {
+    const first = deployment("web", { replicas: 3, requests: { cpu }, spec: rollingUpdate(1, 1) });
+    const web = withPod(first, { tag: "v2", requests: { cpu: "2" } });
+    const old = replicaSetOf(first, "old", { replicas: 1, readyReplicas: 1 });
+    const set = replicaSetOf(web, "new", { replicas: runs + 1, readyReplicas: runs, revision: 2 });
+    const pods = [old, ...(runs ? [set] : [])].map((each, index) => podOf(each, `web-${index}`, { nodeName: "a" }));
+    const pending = podOf(set, "web-2", { status: unschedulable("Insufficient cpu") });
+    const { cures, text } = await why([web, old, set, ...pods, pending, node("a", { cpu: "4" })]);
+    expect(cures.includes(undo("deployment/web", 1))).toBe(isOffered);
+    expect(/would not help. web wants 3 pods, but the eligible nodes can hold only 2/.test(text)).toBe(!isOffered);
+  },
+);
 
 test("without Helm's records, its own rollback is the cure only where one upgrade back is the one that served", async () => {
   expect((await why(history([SERVED, {}], { metadata: HELM }))).cures).toEqual(["helm -n apps rollback shop"]);

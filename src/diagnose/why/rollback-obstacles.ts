@@ -1,5 +1,6 @@
 /** What would keep the pods of an earlier revision from starting again. */
 
+import type { Judgement } from "../../engine/verdict.js";
 import type { PodSpec } from "../../kube/pod-spec.js";
 import { toPodSpec } from "../../kube/pod-spec.js";
 import { formatQuantity } from "../../kube/quantity.js";
@@ -15,6 +16,8 @@ import { scan } from "./scan.js";
 
 /** What these find stops a template's pods whatever else runs. */
 export const TEMPLATE_RULES = ["missing-reference", "never-fits", "unit-mistake", "quota", "limit-range"];
+
+const ROOM_CAUSES: readonly Cause["cause"][] = ["unschedulable", "quota"];
 
 const ofContainers = (spec: JsonObject, ...fields: string[]): unknown =>
   [spec.initContainers, spec.containers].map((list) => mapObjects(list, (each) => fields.map((field) => each[field])));
@@ -51,7 +54,7 @@ export async function obstacleTo(
   causes: readonly Cause[],
   rollout: RolloutState,
 ): Promise<string | undefined> {
-  const { workload, source } = rollout;
+  const { workload, current, source } = rollout;
   // A deploy tool's rollback also brings back the ConfigMaps and Secrets of that time.
   const restoresMore = deployToolOf(workload) !== undefined;
 
@@ -60,6 +63,10 @@ export async function obstacleTo(
     rule === "missing-reference" ? !restoresMore : action === "deny" && TEMPLATE_RULES.includes(rule),
   );
   if (fault !== undefined) return fault.message;
+  // `rollout undo` leaves the replicas as they are, and an earlier revision may lack the room for them too.
+  const lacksOnlyRoom = (current?.ready ?? 0) > 0 && causes.every(({ cause }) => ROOM_CAUSES.includes(cause));
+  const shortage = lacksOnlyRoom && !restoresMore ? findings.find(isShortage) : undefined;
+  if (shortage !== undefined) return shortage.message;
   const taken = template && !restoresMore && workload.ready === 0 ? quotaTaken(template, rollout) : undefined;
   if (taken !== undefined) return taken;
 
@@ -73,6 +80,10 @@ export async function obstacleTo(
   };
   const faults = causes.filter(({ cause }) => cause !== "held" && cause !== "not-ready");
   return faults.length > 0 && faults.every(isShared) ? "It does not differ in what is failing." : undefined;
+}
+
+function isShortage({ rule, path }: Judgement): boolean {
+  return rule === "surge-deadlock" || path?.at(-1) === "replicas";
 }
 
 /** The same release may have given the quota that an earlier template needs to another workload. */

@@ -12,6 +12,7 @@ import {
   type ControlPlane,
   collectionPath,
   conditionOf,
+  consistently,
   eventually,
   isReady,
   type Manifest,
@@ -23,6 +24,8 @@ import {
 
 /** The controllers' statuses follow the pods a moment later. */
 const PATIENCE_MS = 15_000;
+/** A pod that replaces a failing one takes a moment to fail too. */
+const CURED_FOR_MS = 1000;
 const KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
 
 /** Each as KIND/NAME. */
@@ -80,10 +83,11 @@ export async function assertOnCall(
       env: { KUBECONFIG: cluster.kubeconfig, HOME: cluster.dir, PATH: path },
     });
     assert.equal(pasted.code, 0, `${cure.command} failed: ${pasted.stderr}`);
-    await eventually(async () => {
+    const isCured = async (): Promise<void> => {
       const { dark, failing } = await troublesIn(cluster, namespace);
       assert(![...dark, ...failing].includes(target), `${cure.command} did not cure ${target}: ${account}`);
-    }, PATIENCE_MS);
+    };
+    await eventually(() => consistently(isCured, CURED_FOR_MS), PATIENCE_MS);
     return "cured";
   } finally {
     client.close();
