@@ -170,6 +170,26 @@ test.for([
 });
 
 test.for([
+  ["a larger pod", { requests: { cpu: "2" } }, {}, false],
+  ["a smaller pod that does not fit either", { requests: { cpu: "750m" } }, {}, false],
+  ["a pod that fits", { requests: { cpu: "500m" } }, {}, true],
+  ["a pod that may preempt", { requests: { cpu: "2" }, pod: { priorityClassName: "high" } }, {}, true],
+  ["a pod that an empty node would take, unlike the new one", { requests: { cpu: "2" } }, { cpu: "8" }, true],
+])("others have filled the node, and the earlier revision has %s", async ([, earlier, requests, isOffered]) => {
+  const releases = [{ ...SERVED, ...earlier }, { requests: { cpu: "1", ...requests } }];
+  const [web, old, set] = history(releases);
+  const other = replicaSetOf(deployment("other", { requests: { cpu: "3500m" } }), "r1", { replicas: 1 });
+  const pods = [
+    podOf(set, "web-1", { status: unschedulable("Insufficient cpu") }),
+    podOf(other, "other-1", { nodeName: "a" }),
+  ];
+  const high = manifest("PriorityClass", "high", { value: 1000 });
+  const { cures, text } = await why([web, old, set, ...pods, high, node("a", { cpu: "4" })]);
+  expect(cures.includes(undo("deployment/web", 1))).toBe(isOffered);
+  expect(/Others have taken its room.*other-1 \(3500m\)/s.test(text.replace(/\s+/g, " "))).toBe(!isOffered);
+});
+
+test.for([
   ["hold a node", { nodeName: "node-a", status: waiting("CrashLoopBackOff") }, true],
   ["have none either", { status: unschedulable("Insufficient cpu") }, false],
 ])("an earlier revision lacks room, and the failed one's pods %s", async ([, failed, isOffered]) => {

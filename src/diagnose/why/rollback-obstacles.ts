@@ -12,6 +12,7 @@ import type { JsonObject } from "../../util/json.js";
 import { asObject, mapObjects, NONE, sameValue } from "../../util/json.js";
 import type { Cause, RolloutState } from "./explanation.js";
 import type { Revision } from "./revisions.js";
+import { roomTaken } from "./room.js";
 import { scan } from "./scan.js";
 
 /** What these find stops a template's pods whatever else runs. */
@@ -67,7 +68,8 @@ export async function obstacleTo(
   const lacksOnlyRoom = (current?.ready ?? 0) > 0 && causes.every(({ cause }) => ROOM_CAUSES.includes(cause));
   const shortage = lacksOnlyRoom && !restoresMore ? findings.find(isShortage) : undefined;
   if (shortage !== undefined) return shortage.message;
-  const taken = template && !restoresMore && workload.ready === 0 ? quotaTaken(template, rollout) : undefined;
+  const holdsNothing = template && !restoresMore && workload.ready === 0;
+  const taken = holdsNothing ? (quotaTaken(template, rollout) ?? (await roomTaken(template, rollout))) : undefined;
   if (taken !== undefined) return taken;
 
   const kind = (["Deployment", "StatefulSet", "DaemonSet"] as const).find((each) => each === workload.kind);

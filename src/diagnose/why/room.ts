@@ -1,18 +1,19 @@
 /** What a pod that has no node lacks, and which pods hold it. The scheduler's filters are those that the rules use. */
 import type { Node } from "../../kinds/node.js";
 import type { Pod } from "../../kinds/pod.js";
+import type { PodSpec } from "../../kube/pod-spec.js";
 import { formatQuantity, type Quantity, UNIT } from "../../kube/quantity.js";
 import { entriesOf } from "../../kube/resources.js";
-import { podAsWritten } from "../../scheduling/effective-pod.js";
+import { effectivePodsOf, podAsWritten } from "../../scheduling/effective-pod.js";
 import { describeFailures, type FilterFailure } from "../../scheduling/filter-failure.js";
 import { FreeRoom } from "../../scheduling/free-room.js";
-import type { NewPod } from "../../scheduling/new-pod.js";
+import { type NewPod, newPodOf } from "../../scheduling/new-pod.js";
 import { podsOf } from "../../scheduling/running-pods.js";
 import { podsOnNode } from "../../store/cluster-view.js";
 import { type LedgerPod, PodLedger } from "../../store/pod-ledger.js";
 import { RecordStore } from "../../store/record-store.js";
 import { compare } from "../../util/compare.js";
-import { NONE } from "../../util/json.js";
+import { NONE, sameValue } from "../../util/json.js";
 import { listOf } from "../../util/text.js";
 import type { RolloutState } from "./explanation.js";
 
@@ -27,18 +28,53 @@ interface Room {
   readonly mayBeHeldByOwnPods: boolean;
 }
 
-export async function roomFor(pending: Pod, { nodes, pods = NONE, workload, source }: RolloutState): Promise<Room> {
-  const pod: NewPod = {
-    namespace: pending.namespace,
-    labels: pending.labels,
-    effective: podAsWritten(pending.podSpec),
-  };
+/** What keeps a pod off the nodes that could run it when empty. */
+interface Survey {
+  readonly candidates: number;
+  /** How many of those had their pods read. */
+  readonly read: number;
+  /** On the node that comes nearest to taking it. */
+  readonly refusal: string | undefined;
+  readonly fitsWithoutOwnPods: boolean;
+}
+
+export async function roomFor(pending: Pod, rollout: RolloutState): Promise<Room> {
+  const pod = toNewPod(pending);
   const asked = entriesOf(pod.effective.requests).filter(([name, amount]) => name !== "pods" && amount > 0n);
   const asks = listOf(asked.map(([name, amount]) => `${name} ${formatQuantity(name, amount)}`));
   const unexplained = asks === "" ? NONE : [`Each asks for ${asks}.`];
   const isCrowdedOut = CROWDING.test(pending.unschedulable ?? "");
-  if (nodes === undefined) return { details: unexplained, mayBeHeldByOwnPods: isCrowdedOut };
+  if (rollout.nodes === undefined) return { details: unexplained, mayBeHeldByOwnPods: isCrowdedOut };
 
+  const { candidates, read, refusal, fitsWithoutOwnPods } = await survey(pod, rollout);
+  const others = candidates > read ? [`That is the nearest fit of the ${read} nodes whose pods were read.`] : NONE;
+  return {
+    details: refusal === undefined ? unexplained : [refusal, ...others],
+    mayBeHeldByOwnPods: isCrowdedOut && fitsWithoutOwnPods,
+  };
+}
+
+/** Where other pods crowd out a workload's pod, says so if they would crowd out one of an earlier template too. */
+export async function roomTaken(earlier: PodSpec, rollout: RolloutState): Promise<string | undefined> {
+  const { workload, pods = NONE, source } = rollout;
+  const { cluster } = source.state;
+  const pending = pods.find(({ unschedulable }) => unschedulable !== undefined);
+  // The nodes were listed by the current template's selector, and another priority may preempt.
+  const standing = ({ nodeSelector, priorityClassName }: PodSpec): unknown => [nodeSelector, priorityClassName];
+  if (!pending || !cluster.knows("Node") || !sameValue(standing(earlier), standing(workload.template)))
+    return undefined;
+  // An autoscaler may add a node for the earlier pod, where it has none for this one.
+  if (new FreeRoom(cluster).candidatesFor(toNewPod(pending)).length === 0) return undefined;
+  const [effective] = effectivePodsOf(earlier, workload, cluster);
+  const { candidates, read, refusal, fitsWithoutOwnPods } = await survey(newPodOf(workload, effective), rollout);
+  return refusal && read === candidates && !fitsWithoutOwnPods ? `Others have taken its room. ${refusal}` : undefined;
+}
+
+function toNewPod({ namespace, labels, podSpec }: Pod): NewPod {
+  return { namespace, labels, effective: podAsWritten(podSpec) };
+}
+
+async function survey(pod: NewPod, { nodes = [], pods = NONE, workload, source }: RolloutState): Promise<Survey> {
   // These may be only a sample of the cluster's nodes, which the state must not take for all.
   const sample = new RecordStore();
   for (const node of nodes) sample.set("Node", node);
@@ -54,14 +90,11 @@ export async function roomFor(pending: Pod, { nodes, pods = NONE, workload, sour
     const failure = room.failureOn(pod, node);
     return failure ? describe(failure, pod, node, room, [...ledger.onNode(node.name)]) : NONE;
   });
-  const [nearest] = refusals.sort((a, b) => a.share - b.share);
-  const others =
-    candidates.size > read.length
-      ? [`That is the nearest fit of the ${read.length} nodes whose pods were read.`]
-      : NONE;
   return {
-    details: nearest === undefined ? unexplained : [nearest.text, ...others],
-    mayBeHeldByOwnPods: isCrowdedOut && read.some((node) => withoutOwn.failureOn(pod, node) === undefined),
+    candidates: candidates.size,
+    read: read.length,
+    refusal: refusals.sort((a, b) => a.share - b.share)[0]?.text,
+    fitsWithoutOwnPods: read.some((node) => withoutOwn.failureOn(pod, node) === undefined),
   };
 }
 
