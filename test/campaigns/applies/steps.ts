@@ -8,6 +8,7 @@ import type { Play } from "./play.js";
 import type { Review } from "./witness.js";
 
 const NEEDED = /(?:ConfigMap|ServiceAccount) ([a-z0-9-]+)[^.]* first\b|quota raised/;
+const REFERENCE = /^(ConfigMap|ServiceAccount)\//;
 const FREES_ROOM = /frees that room.* first/;
 const SELECTOR = /set spec\.selector of Service (\S+) to (\{.*?\})/;
 const PATCH = /kubectl -n \S+ patch .*?'\{.*?\}'/;
@@ -51,8 +52,10 @@ export class Steps {
     const { play } = this;
     const release = this.release();
     const denials = await play.attempt(release, () => this.send(release));
+    // What the old workload refers to is held until it has gone, and leads no traffic to it.
+    const isSwitched = [...this.interim.keys()].every((id) => REFERENCE.test(id));
     const isDue = (id: string): boolean =>
-      (this.kept.has(id) && this.interim.size === 0 && play.view.runs(release.filter(portOf))) ||
+      (this.kept.has(id) && isSwitched && play.view.runs(release.filter(portOf))) ||
       (this.inTheWay.has(id) && !play.view.runs(release));
     const old = this.dropped(release).find((each) => isDue(idOf(each)));
     return denials.length > 0 || old === undefined ? denials : play.attempt(release, () => this.remove(old));
