@@ -23,7 +23,10 @@ export function judgeDroppedPorts(before: Service, after: Service, context: Cont
         intent: "possible",
         liftedBy: [{ role: "route" }],
         message: `Service ${after.name} would drop its port ${address}, to which ${route.kind} ${route.name} sends requests.`,
-        fix: "Add the new port beside the old one first, then move the route to it, and drop the old port last.",
+        fix:
+          onlyIn(after, before).length > 0
+            ? "Add the new port beside the old one first, then move the route to it, and drop the old port last."
+            : "Move the route to another port first, or delete it if it has been replaced.",
         path: ["spec", "ports"],
       },
     ];

@@ -175,10 +175,12 @@ function withoutSuccessor(service: Service, { before, after }: Removal, isStrict
 
 function stranded(service: Service, { before, fieldManager }: Removal, sibling: Sibling, context: Context): Finding {
   const { release } = sibling;
-  // Only their names may be alike, and a pasted command would then send the app's requests to another.
-  const switchFirst = isInferred(sibling.relation)
-    ? `If ${release.name} is to take over, point the Service at its pods first.`
-    : `Switch it first: ${reselect(service, release, fieldManager, (key) => podLabelOf(release, key))}`;
+  // A pasted selector would lead nowhere without the port, and to another app where only the names are alike.
+  const hasPort = keepsAnyPort(before.template, release.template, service.ports);
+  const switchFirst =
+    hasPort && !isInferred(sibling.relation)
+      ? `Switch it first: ${reselect(service, release, fieldManager, (key) => podLabelOf(release, key))}`
+      : `If ${release.name} is to take over, point the Service at its pods${hasPort ? "" : " and their port"} first.`;
   const orElse = deployToolOf(service, fieldManager)?.cannotWait
     ? ` If each rollback removes ${release.name}, ${selectBoth(service, before)}`
     : "";

@@ -6,7 +6,7 @@ import type { Service, ServicePort } from "../../../kinds/service.js";
 import { formatSelector } from "../../../kube/selector.js";
 import type { Workload } from "../../../kube/workload.js";
 import { isVisiblyFailing } from "../../../releases/failing.js";
-import { declaresPort, portName } from "../../../releases/services.js";
+import { declaresPort, dropsPort, portName } from "../../../releases/services.js";
 import { deployToolOf } from "../../../senders/recognise.js";
 import { NONE, NOTHING, sameValue } from "../../../util/json.js";
 import { listOf, plural } from "../../../util/text.js";
@@ -40,7 +40,9 @@ function judgeMove(
   const moved = after.ports.filter((port) => {
     const old = oldPortOf(port);
     if (port.namedTarget !== undefined) return isReselected || port.namedTarget !== old?.namedTarget;
-    return old !== undefined && old.namedTarget === undefined && old.targetNumber !== port.targetNumber;
+    return (
+      old !== undefined && old.namedTarget === undefined && (isReselected || old.targetNumber !== port.targetNumber)
+    );
   });
   if (!isReselected && moved.length === 0) return NONE;
 
@@ -48,7 +50,8 @@ function judgeMove(
   const [serving, selected] = [podsBehind(before, context)?.filter(isServing), podsBehind(after, context)];
   if (serving === undefined || selected === undefined) return NONE;
   const ready = podsOnPorts(serving, before.ports, cluster);
-  if (ready.length === 0) return NONE;
+  const [first] = ready;
+  if (first === undefined) return NONE;
   const factsOf = (ports: readonly ServicePort[]): Omit<Finding, keyof Words> => ({
     ...factsOfOldBackend([{ service: before, ports, pods: ready }], after.namespace, context),
     harm: "outage",
@@ -80,9 +83,13 @@ function judgeMove(
   const lost = moved.find((port) => {
     const old = oldPortOf(port);
     const wasServed = !keepsEndpoint || (old !== undefined && podsOnPorts(serving, [old], cluster).length > 0);
-    // A pod that declares the old number, and not the new one, is taken at its word.
+    // A pod that declares the old number and not the new one is taken at its word. So is one that declares another
+    // number in place of the one that the serving pods declare.
     const listens = ({ podSpec }: Pod): boolean =>
-      port.namedTarget !== undefined || old === undefined || declaresPort(podSpec, port) || !declaresPort(podSpec, old);
+      port.namedTarget !== undefined ||
+      old === undefined ||
+      declaresPort(podSpec, port) ||
+      !(declaresPort(podSpec, old) || dropsPort(first.podSpec, podSpec, port));
     return wasServed && !podsOnPorts(selected, [port], cluster).filter(isServing).some(listens);
   });
   if (lost === undefined) return NONE;
