@@ -7,7 +7,7 @@ import { idOf, isWorkload, without } from "./app.js";
 import type { Play } from "./play.js";
 import type { Review } from "./witness.js";
 
-const NEEDED = /(?:ConfigMap|ServiceAccount) ([a-z0-9-]+)[^.]* first\b|quota raised/;
+const NEEDED = /(?:ConfigMap|ServiceAccount) ([a-z0-9-]+)[^.]* first\b|quota raised/g;
 const REFERENCE = /^(ConfigMap|ServiceAccount)\//;
 const FREES_ROOM = /frees that room.* first/;
 const SELECTOR = /set spec\.selector of Service (\S+) to (\{.*?\})/;
@@ -20,6 +20,7 @@ const REMOVE_LATER = /remove it once the successor exists|and then remove (\S+)\
 const PORT_NAME = /targetPort to the container's port name/;
 const PORT_NUMBER = /targetPort to the container's port number/;
 const BOTH_PORTS = /(new|this) port beside|keep port \d+/i;
+const OR_DELETE = /or delete it if it has been replaced/;
 const RETIRE = /kubectl (-n \S+ )?(annotate|label) .*/;
 /** By then a sender that is still at work is waiting for its pods. */
 const WAITING_MS = 10_000;
@@ -35,6 +36,8 @@ function portOf(object: Manifest): V1ContainerPort | undefined {
 export class Steps {
   /** How the next, interim release differs from the wanted one: an object's version, or undefined to leave it out. */
   private readonly interim = new Map<string, Manifest | undefined>();
+  /** Those of them that the latest denials have said to edit. */
+  private readonly amended = new Set<string>();
   private readonly sent: Manifest[];
   /** The old workloads that a denial has said to remove once a successor needs their room. */
   private readonly inTheWay = new Set<string>();
@@ -98,6 +101,7 @@ export class Steps {
   async follow(denials: Review[]): Promise<boolean> {
     const unanswered: Review[] = [];
     const before = new Map(this.interim);
+    this.amended.clear();
     for (const review of denials) if (!(await this.change(review))) unanswered.push(review);
     const held = unanswered.filter(({ denial = "" }) => WAIT.test(denial.replace(/.*To override.*/, "")));
     for (const { id } of held.filter(({ id }) => this.interim.get(id) === before.get(id))) {
@@ -126,8 +130,12 @@ export class Steps {
       trace.push("STEP: PruneLast=true");
       return true;
     }
-    const [isNeeded, needed = "cpu"] = (operation !== "DELETE" && NEEDED.exec(fix)) || [];
-    if (isNeeded && this.sendAhead(({ metadata }) => metadata.name === needed)) return true;
+    const needed = operation === "DELETE" ? [] : [...fix.matchAll(NEEDED)].map(([, name = "cpu"]) => name);
+    const isNeeded = needed.length > 0;
+    if (isNeeded && this.sendAhead(({ metadata }) => needed.includes(metadata.name))) return true;
+    const isStale = (each: Manifest): boolean => fix.includes(`to which ${each.kind} ${each.metadata.name} sends`);
+    const stale = OR_DELETE.test(fix) ? this.dropped(this.play.next).find(isStale) : undefined;
+    if (stale !== undefined) return (await this.remove(stale)) === undefined;
     const isNeighbour = (each: Manifest): boolean =>
       idOf(each) !== id && isWorkload(each) && this.isUpdated(each.metadata.name);
     if (FREES_ROOM.test(fix) && this.sendAhead(isNeighbour)) return true;
@@ -144,7 +152,7 @@ export class Steps {
     if (PORT_NAME.test(fix)) return this.retarget(service, this.standingPort()?.name);
     const [old] = (this.standing(service)?.spec as V1ServiceSpec | undefined)?.ports ?? [];
     // A sender that goes on has stored what was needed since, so the same release is tried again.
-    if (!BOTH_PORTS.test(fix) || old === undefined) return !!isNeeded && !WAIT.test(fix);
+    if (!BOTH_PORTS.test(fix) || old === undefined) return isNeeded && !WAIT.test(fix);
     return this.amend(service, ({ ports: [port = old] = [] }) => ({
       ports: port.port === old.port ? [port] : [{ ...port, name: "old", port: old.port }, port],
     }));
@@ -224,12 +232,13 @@ export class Steps {
     return versions.findLast((object) => view.isStored(object));
   }
 
-  /** Makes a release of just these objects. False if there are none that the cluster lacks. */
+  /** Makes a release of just these objects, and of what other denials have just asked for. False if there are none that the cluster lacks. */
   private sendAhead(isWanted: (object: Manifest) => boolean): boolean {
     const { first, next, view, trace } = this.play;
     const ahead = next.filter((object) => isWanted(object) && !view.isStored(object));
     if (ahead.length === 0) return false;
-    for (const id of [...first, ...next].map(idOf)) this.interim.set(id, this.standing(id));
+    const others = [...first, ...next].map(idOf).filter((id) => !this.amended.has(id));
+    for (const id of others) this.interim.set(id, this.standing(id));
     for (const object of ahead) this.interim.set(idOf(object), object);
     trace.push(`STEP: send only ${ahead.map(idOf).join(", ")}`);
     return true;
@@ -241,6 +250,7 @@ export class Steps {
     if (service === undefined) return false;
     const spec = service.spec as V1ServiceSpec;
     this.interim.set(id, { ...service, spec: { ...spec, ...edit(spec) } });
+    this.amended.add(id);
     this.play.trace.push(`STEP: for now give ${id} ${JSON.stringify(edit(spec))}`);
     return true;
   }
