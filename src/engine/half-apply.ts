@@ -11,7 +11,7 @@ import type { Workload } from "../kube/workload.js";
 import { isCopiedFromOwner, isSameObject, servingPods } from "../kube/workload.js";
 import { relationOf } from "../releases/family.js";
 import type { FamilyKind } from "../releases/family-index.js";
-import { candidatesFor, FAMILY_KINDS } from "../releases/family-index.js";
+import { candidatesFor, FAMILY_KINDS, workloadsBehind } from "../releases/family-index.js";
 import { addressOf, declaresPort, labelPairs, selectsPodsOf, servicesOf } from "../releases/services.js";
 import type { Context } from "../rules/rule.js";
 import { podsQuery } from "../rules/shared/removal.js";
@@ -27,6 +27,7 @@ export function isHalfAnApply({ finding, change, context }: Situation): boolean 
   if (finding.templateFault === undefined || !finding.liftedBy?.length || !isWorkloadChange(change)) return false;
   const { before, after } = change;
   if (after === undefined || before?.identity.equals(after.identity)) return false;
+  if (before === undefined && context.untracked(() => isAwaited(after, context))) return true;
   const replaced = before === undefined ? servingReleasesOf(after, context) : [before];
   const isDown = before === undefined ? replaced.length > 0 : servingPods(before) === 0;
   const isMoving = before !== undefined && !sameValue(addressOf(before), addressOf(after));
@@ -59,16 +60,33 @@ export function stopsHalfway({ finding, change, context, sender }: Situation): b
   if (serving.length === 0) return false;
 
   const services = readAgain(ofRelease("Service").slice(0, MOST_SERVICES), context);
-  const ahead = services.filter(
-    (service) => service.selector && ![after, ...others].some((each) => reaches(service, each)),
+  const ahead = services.filter((service) => ![after, ...others].some((each) => reaches(service, each)));
+  return serving.some((workload) => isLeftBehind(workload, ahead, services));
+}
+
+/** Whether one of the Services that are `ahead` of their pods may have been this workload's, and it has no other. */
+function isLeftBehind(workload: Workload, ahead: readonly Service[], services: readonly Service[]): boolean {
+  const own = labelPairs(workload.template.labels);
+  return (
+    ahead.some(({ selector }) => labelPairs(selector?.labels).some((pair) => own.includes(pair))) &&
+    !services.some((service) => reaches(service, workload))
   );
-  return serving.some(
-    (workload) =>
-      !services.some((service) => reaches(service, workload)) &&
-      ahead.some(({ selector }) =>
-        labelPairs(selector?.labels).some((pair) => labelPairs(workload.template.labels).includes(pair)),
-      ),
+}
+
+/** The same where no mark tells what belongs to a release. There a workload with no port is taken for a worker. */
+export function hasLostItsService(workload: Workload, ahead: readonly Service[], { cluster }: Context): boolean {
+  const isServer = servingPods(workload) > 0 && workload.template.portNumbers.length > 0;
+  return isServer && !isCopiedFromOwner(workload) && isLeftBehind(workload, ahead, servicesOf(workload, cluster));
+}
+
+/** Whether a Service has left a serving workload for this new one, whatever their names are. */
+function isAwaited(next: Workload, context: Context): boolean {
+  const { cluster } = context;
+  const ahead = servicesOf(next, cluster).filter(
+    (service) => reaches(service, next) && !workloadsBehind(service, cluster).some((each) => reaches(service, each)),
   );
+  const others = ahead.length === 0 ? NONE : FAMILY_KINDS.flatMap((kind) => cluster.list(kind, next.namespace));
+  return others.some((each) => hasLostItsService(each, ahead, context));
 }
 
 /** Whether the Service selects the template, and targets a port of it. One that declares no port may listen on any. */

@@ -5,16 +5,17 @@ import type { Service } from "../kinds/service.js";
 import { entriesOf } from "../kube/resources.js";
 import type { Workload } from "../kube/workload.js";
 import { isCopiedFromOwner, isHealthy, isSameObject, wantedPods, wantsPods } from "../kube/workload.js";
-import { FAMILY_KINDS } from "../releases/family-index.js";
+import { FAMILY_KINDS, workloadsBehind } from "../releases/family-index.js";
 import { oldestFirst } from "../releases/order.js";
-import { servicesOf } from "../releases/services.js";
-import type { Context } from "../rules/rule.js";
+import { hasAnyPort, servicesOf } from "../releases/services.js";
+import type { Context, Finding } from "../rules/rule.js";
 import { needsOldPods } from "../rules/shared/making-room/index.js";
 import { livePods } from "../rules/shared/removal.js";
+import { replacesAllAtOnce } from "../rules/shared/stops-first.js";
 import { effectivePodsOf, podAsWritten } from "../scheduling/effective-pod.js";
 import { isSameRelease } from "../senders/marks.js";
 import { NONE } from "../util/json.js";
-import { hasNoEndpoint } from "./half-apply.js";
+import { hasLostItsService, hasNoEndpoint } from "./half-apply.js";
 import type { Situation } from "./situation.js";
 
 /** Of the workloads that may be waiting, the newest are looked at. Each costs a round of reads. */
@@ -26,19 +27,43 @@ export function holdsRoom(situation: Situation): boolean {
   if (holder === undefined) return false;
   return context.untracked(() =>
     finding.templateFault
-      ? keepsServiceDark(holder, context)
+      ? keepsServiceDark(holder, situation)
       : change.operation === "DELETE" && holdsUpRelease(holder, situation),
   );
 }
 
 /** One Service's outage is not traded for another's, so the holder must have none itself. */
-function keepsServiceDark(holder: Workload, context: Context): boolean {
+function keepsServiceDark(holder: Workload, { finding, context }: Situation): boolean {
   const servicesTo = (workload: Workload): Service[] => servicesOf(workload, context.cluster);
   if (servicesTo(holder).length > 0) return false;
+  if (isNeighbourReplaced(holder, finding, context)) return true;
+
+  const isStopping = (each: Workload): boolean =>
+    isSameRelease(each, holder) &&
+    each.ready > 0 &&
+    (each.isStatusBehind || isUpdating(each)) &&
+    replacesAllAtOnce(each, each.scheduled);
+  // What a new pod lacks shows only once the controller has stopped the old one.
+  if (newestBeside(holder, context, isStopping).length > 0) context.waitForCluster();
   return newestBeside(holder, context, (each) => each.ready === 0 && servicesTo(each).length > 0).some(
     (each) =>
       servicesTo(each).some((service) => hasNoEndpoint(service, context)) && needsOldPods(each, [holder], context),
   );
+}
+
+/** The neighbour that has the rest of the room has lost its Service to a successor, which will need some too. */
+function isNeighbourReplaced(holder: Workload, { liftedBy = NONE }: Finding, context: Context): boolean {
+  const { cluster } = context;
+  const neighbours = liftedBy.flatMap(({ role, objects = NONE }) => (role === "neighbour" ? objects : NONE));
+  if (neighbours.length === 0) return false;
+  const ahead = cluster
+    .list("Service", holder.namespace)
+    .filter(
+      (service) => !workloadsBehind(service, cluster).some(({ template }) => hasAnyPort(template, service.ports)),
+    );
+  const isReplaced = (each: Workload): boolean =>
+    neighbours.some(({ name }) => name === each.name) && hasLostItsService(each, ahead, context);
+  return newestBeside(holder, context, isReplaced).length > 0;
 }
 
 /** An old release is pruned while its neighbours in the same apply are still changing their pods. */

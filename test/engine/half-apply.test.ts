@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import {
   annotated,
@@ -106,6 +107,19 @@ describe("a template whose fault another write could lift", () => {
     expect(await create([old, ...running(old, "a")])).toEqual(["limit-range warn half-an-apply"]);
     expect(await create([])).toEqual(["limit-range deny"]);
   });
+
+  const portless = withPod(v1, { container: { ports: [] } });
+  test.for([
+    ["has left the old one for its label", [v1, front("b", "web")], "warn half-an-apply"],
+    ["has left the old one for its port", [v1, front(undefined, "web")], "warn half-an-apply"],
+    ["is new, and the old one has its own", [v1, front("a"), front("b", "web", "next")], "deny"],
+    ["is new, beside a worker", [portless, front("b", "web")], "deny"],
+    ["lacks its port", [v1, front("b", "other")], "deny"],
+  ])("a workload of an unrelated name, whose Service %s", async ([, objects, expected]) => {
+    const options = { labels: { app: "web", stamp: "b" }, limits: { cpu: "2" }, container: port("web") };
+    const verdict = world([limitRange({ max: { cpu: "1" } }), ...objects]).create(deployment("storefront", options));
+    expect(await decided(verdict)).toEqual([`limit-range ${expected}`]);
+  });
 });
 
 describe("a faulty workload beside the two halves", () => {
@@ -147,6 +161,43 @@ describe("a faulty workload whose pods hold the room that another waits for", ()
     ["it has a Service itself", "3", [dark, service("mailer", { app: "mailer" })], "deny"],
   ])("where %s", async ([, cpu, around, expected]) => {
     expect(await update(cpu, ...around)).toEqual([`unit-mistake ${expected}`]);
+  });
+
+  const web = withPod(v1, { requests: { cpu: "1" }, container: port("http") });
+  const webSet = replicaSetOf(web, "a", { replicas: 1, readyReplicas: 1 });
+  const full = [node("a", { cpu: "4" }), own, webSet, podOf(own, "m", { nodeName: "a" })];
+  const webPod = podOf(webSet, "w", { nodeName: "a" });
+
+  test.for([
+    ["has moved on to a label", front("b"), "warn holds-room"],
+    ["has moved on to a port", front("a", "web"), "warn holds-room"],
+    ["still selects it", front("a"), "deny"],
+    ["targets a number that it does not declare", front("a", 3000), "deny"],
+    ["shares no label with it", service("web", { app: "other" }), "deny"],
+  ])("where it wants a neighbour's room, whose Service %s", async ([, front, expected]) => {
+    const verdict = world([...full, mailer, web, webPod, front]).update(
+      mailer,
+      withPod(mailer, { requests: { cpu: "4" } }),
+    );
+    expect(await decided(verdict)).toEqual([`never-fits ${expected}`]);
+  });
+
+  test("where the other one was written a moment ago, and its old pod has yet to stop", async () => {
+    const inHelm = (object) => annotated(object, { "meta.helm.sh/release-name": "shop" });
+    const grown = inHelm(withPod(web, { requests: { cpu: "3" } }));
+    const unseen = merged(grown, { metadata: { generation: 2 }, status: { observedGeneration: 1 } });
+    const scene = world([...full, inHelm(mailer), unseen, webPod, front("a")]);
+    const verdict = scene.update(inHelm(mailer), inHelm(withPod(mailer, { requests: { cpu: "500" } })));
+    await setImmediate();
+    const set = replicaSetOf(grown, "b", { replicas: 1 });
+    scene.cluster.delete("Pod", { namespace: "default", name: "w" });
+    for (const object of [
+      { ...grown, status: {} },
+      set,
+      podOf(set, "w2", { status: unschedulable("Insufficient cpu") }),
+    ])
+      scene.cluster.add(object);
+    expect(await decided(verdict)).toEqual(["unit-mistake warn holds-room"]);
   });
 });
 
@@ -237,6 +288,38 @@ describe("the half that comes first", () => {
     ["a template moves a port that its Service names", front("a"), v1, withPod(v1, { container: port("http", 9090) })],
   ])("pods may listen on what they do not declare, so nothing is said where %s", async ([, around, before, after]) => {
     expect(await decided(steady(v1, around, namespace(STRICT)).update(before, after))).toEqual([]);
+  });
+
+  describe("a successor with another port", () => {
+    const colour = (color, container) =>
+      ready(deployment(`web-${color}`, { replicas: 1, labels: { app: "web", color }, container }));
+    const to = (color, targetPort) =>
+      merged(service("web", { app: "web", color }), { spec: { ports: [{ port: 80, targetPort }] } });
+    const blue = createdAt(colour("blue", port("http")), 1);
+    function beside(container) {
+      const green = createdAt(colour("green", container), 2);
+      return world([blue, green, ...running(blue, "a"), ...running(green, "b"), to("blue", 8080), namespace(STRICT)]);
+    }
+
+    test.for([
+      ["declares another number", port("http", 9090), 8080, ["service-cutover deny may-be-intended"]],
+      ["declares the number that the Service moves to", port("http", 9090), 9090, []],
+      ["declares the same number", port("web"), 8080, []],
+      ["declares none", {}, 8080, []],
+    ])("the selector moves to one that %s", async ([, container, targetPort, expected]) => {
+      expect(await decided(beside(container).update(to("blue", 8080), to("green", targetPort)))).toEqual(expected);
+    });
+
+    test("the old one's delete is not told to move just the selector", async () => {
+      const fix = await wording(beside(port("http", 9090)).delete(blue), "service-cutover");
+      expect(fix).toMatch(/point the Service at its pods and their port first\.$/);
+    });
+  });
+
+  test("a Service that has both ports already is not told to add one", async () => {
+    const both = merged(front("a"), { spec: { ports: [...front("a").spec.ports, ...renumbered.spec.ports] } });
+    const fix = await wording(steady(v1, both).update(both, renumbered), "service-cutover");
+    expect(fix).toMatch(/Move the route to another port first, or delete it/);
   });
 
   test("a Service follows a number that its template has moved already", async () => {

@@ -52,7 +52,7 @@ export function isRollback({ before, after }: WorkloadChange, context: Context):
 }
 
 /** Whether its controller removes every outdated pod before it makes a new one. `nodes` counts a DaemonSet's pods. */
-function replacesAllAtOnce({ kind, strategy, replicas, paused }: Workload, nodes: number): boolean {
+export function replacesAllAtOnce({ kind, strategy, replicas, paused }: Workload, nodes: number): boolean {
   if (paused || replicas === 0) return false;
   if (strategy.type !== "RollingUpdate") return strategy.type === "Recreate";
   if (kind === "StatefulSet")
