@@ -74,8 +74,9 @@ export class View {
       const { name, port } = backendOf(route.spec);
       return [idOf(route), this.answers(name, port)] as const;
     });
-    const any = { "any Service": services.some(([, isLit]) => isLit), "any route": routes.some(([, isLit]) => isLit) };
-    return { ...Object.fromEntries([...services, ...routes]), ...any };
+    const any = (id: string, fronts: typeof routes) =>
+      fronts.length === 0 ? [] : [[id, fronts.some(([, isLit]) => isLit)] as const];
+    return Object.fromEntries([...services, ...routes, ...any("any Service", services), ...any("any route", routes)]);
   }
 
   isStored(object: Manifest): boolean {
