@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { RefusalRecord } from "../../src/engine/refusal-record.js";
 import {
   createdAt,
@@ -11,6 +11,7 @@ import {
   replicaSetOf,
   scaledTo,
   service,
+  withPod,
   wording,
   world,
 } from "../support/fixtures.js";
@@ -65,6 +66,35 @@ test.for([
   await replica(shared, served).create(bad);
   const verdict = replica(shared, served, minutes).update(shop, moved, request);
   expect(await outcome(verdict)).toEqual([`${action} service-cutover`]);
+});
+
+describe("a refused template that adds a label", () => {
+  const labelled = (object, labels) => merged(object, { spec: { template: { metadata: { labels } } } });
+  const faulty = withPod(v1, { requests: { cpu: "500" } });
+  const narrowed = merged(shop, { spec: { selector: { team: "edge" } } });
+
+  test("keeps its Service from selecting that label, until it is admitted", async () => {
+    const cluster = replica(sharedData(), served);
+    expect(await outcome(cluster.update(v1, labelled(faulty, { team: "edge" })))).toEqual(["deny unit-mistake"]);
+    expect(await outcome(cluster.update(shop, narrowed))).toEqual(["deny service-cutover"]);
+    expect(await outcome(cluster.update(v1, labelled(v1, { team: "edge" })))).toEqual([]);
+    expect(await outcome(cluster.update(shop, narrowed))).toEqual(["warn service-cutover"]);
+  });
+
+  test("does not keep the workload from being parked or deleted", async () => {
+    const cluster = replica(sharedData(), served);
+    await cluster.update(v1, labelled(faulty, { team: "edge" }));
+    expect([await outcome(cluster.update(v1, scaledTo(v1, 0))), await outcome(cluster.delete(v1))]).toEqual([[], []]);
+  });
+
+  test.for([
+    ["adds none", {}],
+    ["also leaves its Service, so that the mended one could not go without it", { team: "edge", version: "v2" }],
+  ])("holds nothing where it %s", async ([, labels]) => {
+    const cluster = replica(sharedData(), served);
+    await cluster.update(v1, labelled(faulty, labels));
+    expect(await outcome(cluster.update(shop, narrowed))).toEqual(["warn service-cutover"]);
+  });
 });
 
 test("once the mended release is admitted, the Service may move, even at the replica that refused it", async () => {
