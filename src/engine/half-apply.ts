@@ -5,6 +5,7 @@
 
 import { isWorkloadChange } from "../change/change.js";
 import type { RecordOf } from "../kinds/index.js";
+import type { Pod } from "../kinds/pod.js";
 import type { Service } from "../kinds/service.js";
 import { selects } from "../kube/selector.js";
 import type { Workload } from "../kube/workload.js";
@@ -12,9 +13,10 @@ import { isCopiedFromOwner, isSameObject, servingPods } from "../kube/workload.j
 import { relationOf } from "../releases/family.js";
 import type { FamilyKind } from "../releases/family-index.js";
 import { candidatesFor, FAMILY_KINDS, workloadsBehind } from "../releases/family-index.js";
-import { addressOf, declaresPort, labelPairs, selectsPodsOf, servicesOf } from "../releases/services.js";
+import { addressOf, declaresPort, hasAnyPort, labelPairs, selectsPodsOf, servicesOf } from "../releases/services.js";
 import type { Context } from "../rules/rule.js";
 import { podsQuery } from "../rules/shared/removal.js";
+import { lacksPort, localBackendsOf, routesTo } from "../rules/shared/routes.js";
 import { releaseOf } from "../senders/marks.js";
 import { NONE, sameValue } from "../util/json.js";
 import type { Situation } from "./situation.js";
@@ -41,8 +43,8 @@ export function isHalfAnApply({ finding, change, context }: Situation): boolean 
 }
 
 /**
- * The sender would stop here, after it has moved a Service and before it has written the template that goes with it.
- * The fault of this workload would then take down another, and no later attempt would get further.
+ * The sender would stop here, after it has moved a Service and before it has written the template or the route that
+ * goes with it. The fault of this workload would then take down another, and no later attempt would get further.
  */
 export function stopsHalfway({ finding, change, context, sender }: Situation): boolean {
   if (change.dryRun || finding.templateFault === undefined || !isWorkloadChange(change)) return false;
@@ -61,7 +63,13 @@ export function stopsHalfway({ finding, change, context, sender }: Situation): b
 
   const services = readAgain(ofRelease("Service").slice(0, MOST_SERVICES), context);
   const ahead = services.filter((service) => ![after, ...others].some((each) => reaches(service, each)));
-  return serving.some((workload) => isLeftBehind(workload, ahead, services));
+  if (serving.some((workload) => isLeftBehind(workload, ahead, services))) return true;
+  return services.some((service) =>
+    routesTo(service, context)
+      .filter((route) => releaseOf(route, sender) === release)
+      .flatMap(localBackendsOf)
+      .some((backend) => backend.service?.name === service.name && lacksPort(service, backend.port)),
+  );
 }
 
 /** Whether one of the Services that are `ahead` of their pods may have been this workload's, and it has no other. */
@@ -121,5 +129,7 @@ function servingReleasesOf(workload: Workload, context: Context): Workload[] {
 
 export function hasNoEndpoint(service: Service, context: Context): boolean {
   const pods = context.live(podsQuery(service)).records;
-  return pods !== undefined && !pods.some((pod) => pod.ready && selects(service.selector, pod.labels));
+  const isEndpoint = ({ ready, labels, podSpec }: Pod): boolean =>
+    ready && selects(service.selector, labels) && hasAnyPort(podSpec, service.ports);
+  return pods !== undefined && !pods.some(isEndpoint);
 }

@@ -25,6 +25,8 @@ const FAILURES = new Map<string | undefined, PodFailure>([
 const BACK_OFF_RESET_MS = 10 * 60_000;
 /** The kubelet gives up an attempt to attach and mount a pod's volumes after this long. */
 const MOUNT_TIMEOUT_MS = 123_000;
+/** A tool that does not wait has sent the rest of its release by then. */
+const PROVISIONING_MS = 60_000;
 
 export function failureOf(pod: Pod, now: number): PodFailure | undefined {
   if (!isActive(pod) || pod.ready) return undefined;
@@ -35,6 +37,12 @@ export function failureOf(pod: Pod, now: number): PodFailure | undefined {
 
 export function isVisiblyFailing(pod: Pod, { now }: { readonly now: number }): boolean {
   return failureOf(pod, now) !== undefined;
+}
+
+/** A new pod may also wait for a ConfigMap or Secret that an operator is making, and start by itself once that exists. */
+export function mayStillStart(pod: Pod, { now }: { readonly now: number }): boolean {
+  const isNew = now - Date.parse(pod.createdAt ?? "") < PROVISIONING_MS;
+  return failureOf(pod, now) === undefined || (isNew && pod.waiting === "CreateContainerConfigError");
 }
 
 /** A container that a probe keeps killing, or that crashes only after a while, is running most of the time. */

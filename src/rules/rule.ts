@@ -37,7 +37,7 @@ export interface Lift {
   readonly objects?: readonly Meta[];
   /** Why a release counts as one of the same app. */
   readonly relation?: Relation;
-  /** Set where a ready pod would lift the finding too: true unless the pods are visibly failing. */
+  /** Set where a ready pod would lift the finding too: true where the pods may still start by themselves. */
   readonly isStarting?: boolean;
 }
 

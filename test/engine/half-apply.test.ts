@@ -33,6 +33,8 @@ const front = (stamp, targetPort: string | number = "http", name = "web") =>
 
 const v1 = ready(labelled(deployment("web", { replicas: 1, container: port("http"), spec: RECREATE }), { stamp: "a" }));
 const v2 = labelled(v1, { stamp: "b" });
+const route = ROUTES.Ingress({ web: 1 });
+const renumbered = merged(front("a"), { spec: { ports: [{ port: 8080, targetPort: "http" }] } });
 
 /** The ReplicaSet of a template, and its one pod. */
 function running(workload, hash, status?) {
@@ -130,6 +132,8 @@ describe("a faulty workload beside the two halves", () => {
   test.for([
     ["Helm has moved only the Service", [v1, front("b")], HELM, "warn stops-halfway"],
     ["Helm has renamed only the Service's port", [v1, front("a", "web")], HELM, "warn stops-halfway"],
+    ["Helm has moved a port, and not yet its route", [v1, renumbered, route], HELM, "warn stops-halfway"],
+    ["Helm has left a route as it was", [v1, front("a"), route], HELM, "deny"],
     ["Helm has written both", [v2, front("b")], HELM, "deny"],
     ["Helm has moved nothing", [v1, front("a")], HELM, "deny"],
     ["Helm has added a Service beside the old one", [v1, front("a"), front("b", "http", "next")], HELM, "deny"],
@@ -156,6 +160,12 @@ describe("a faulty workload whose pods hold the room that another waits for", ()
   test.for([
     ["that one's Service has no endpoint meanwhile", "3", [dark], "warn holds-room"],
     ["it is strict", "3", [dark, namespace(STRICT)], "deny holds-room"],
+    [
+      "its Service selects only a ready pod that lacks the port",
+      "3",
+      [front(undefined, "web"), ...running(v1, "a")],
+      "warn holds-room",
+    ],
     ["that one has no Service", "3", [], "deny"],
     ["that one would not fit anyway", "8", [dark], "deny"],
     ["it has a Service itself", "3", [dark, service("mailer", { app: "mailer" })], "deny"],
@@ -247,9 +257,25 @@ describe("the prune of an old release whose room another workload waits for", ()
   });
 });
 
+test.for([
+  ["waits for a ConfigMap that an operator may be making", "CreateContainerConfigError", 600, "warn cannot-wait"],
+  ["has waited for it for a minute", "CreateContainerConfigError", 599, "deny"],
+  ["crashes", "CrashLoopBackOff", 600, "deny"],
+])("Helm deletes a release whose successor's pod %s", async ([, reason, minute, expected]) => {
+  const release = (version, age) =>
+    annotated(
+      createdAt(workload("ReplicaSet", `shop-${version}`, { replicas: 1, labels: { app: "shop", version } }), age),
+      {
+        "meta.helm.sh/release-name": "shop",
+      },
+    );
+  const [old, next] = [ready(release("v1", 1)), release("v2", 2)];
+  const status = { containerStatuses: [{ state: { waiting: { reason } } }] };
+  const pods = [podOf(old, "old"), createdAt(podOf(next, "new", { nodeName: "a", status }), minute)];
+  expect(await decided(world([old, next, ...pods]).delete(old))).toEqual([`unready-successor ${expected}`]);
+});
+
 describe("the half that comes first", () => {
-  const route = ROUTES.Ingress({ web: 1 });
-  const renumbered = merged(front("a"), { spec: { ports: [{ port: 8080, targetPort: "http" }] } });
   const moves = [
     ["a template", v1, v2, /first make it select old and new pods: kubectl/],
     ["a selector", front("a"), front("b"), /first select its old and new pods: .*"stamp":null/],
@@ -316,10 +342,20 @@ describe("the half that comes first", () => {
     });
   });
 
+  test.for([
+    ["a number that the pods lack", 8080, 9090, ["service-cutover deny may-be-intended"]],
+    ["the number that they declare", 8080, 8080, []],
+    ["one number for another, neither declared", 3000, 9090, []],
+    ["a number in place of a name", "http", 9090, []],
+  ])("a route moves to a Service that targets %s", async ([, from, to, expected]) => {
+    const cluster = steady(v1, front("a", from), front("a", to, "next"), namespace(STRICT));
+    expect(await decided(cluster.update(route, ROUTES.Ingress({ next: 1 })))).toEqual(expected);
+  });
+
   test("a Service that has both ports already is not told to add one", async () => {
     const both = merged(front("a"), { spec: { ports: [...front("a").spec.ports, ...renumbered.spec.ports] } });
     const fix = await wording(steady(v1, both).update(both, renumbered), "service-cutover");
-    expect(fix).toMatch(/Move the route to another port first, or delete it/);
+    expect(fix).toMatch(/Keep port 80 until the route has moved to another, or delete the route/);
   });
 
   test("a Service follows a number that its template has moved already", async () => {

@@ -20,7 +20,7 @@ const REMOVE_LATER = /remove it once the successor exists|and then remove (\S+)\
 const PORT_NAME = /targetPort to the container's port name/;
 const PORT_NUMBER = /targetPort to the container's port number/;
 const BOTH_PORTS = /(new|this) port beside|keep port \d+/i;
-const OR_DELETE = /or delete it if it has been replaced/;
+const OR_DELETE = /or delete the route if it has been replaced/;
 const RETIRE = /kubectl (-n \S+ )?(annotate|label) .*/;
 /** By then a sender that is still at work is waiting for its pods. */
 const WAITING_MS = 10_000;

@@ -6,7 +6,7 @@ import type { Service } from "../../../kinds/service.js";
 import { selects } from "../../../kube/selector.js";
 import { scaled } from "../../../kube/strategy.js";
 import { type Workload, wantedPods, wantsPods } from "../../../kube/workload.js";
-import { isVisiblyFailing } from "../../../releases/failing.js";
+import { mayStillStart } from "../../../releases/failing.js";
 import { differInBareVersion, isOwnedRevision, type Sibling } from "../../../releases/family.js";
 import { oldestFirst } from "../../../releases/order.js";
 import { servesBoth } from "../../../releases/services.js";
@@ -113,7 +113,7 @@ function judgeUnready(step: Step, context: Context): readonly Finding[] {
 
   const isCertain = !unready.some(({ release }, at) => needs[at] === undefined && isKeptWaiting(release, context));
   const liftedBy = forbidding.map(({ release, relation }): Lift => {
-    const isStarting = !livePods(release, context)?.some((each) => isVisiblyFailing(each, context));
+    const isStarting = (livePods(release, context) ?? NONE).every((each) => mayStillStart(each, context));
     return { role: "release", objects: [release], relation, isStarting };
   });
   const sibling = forbidding.find((_, at) => !liftedBy[at]?.isStarting) ?? first;

@@ -26,7 +26,7 @@ export function judgeDroppedPorts(before: Service, after: Service, context: Cont
         fix:
           onlyIn(after, before).length > 0
             ? "Add the new port beside the old one first, then move the route to it, and drop the old port last."
-            : "Move the route to another port first, or delete it if it has been replaced.",
+            : `Keep port ${address} until the route has moved to another, or delete the route if it has been replaced.`,
         path: ["spec", "ports"],
       },
     ];

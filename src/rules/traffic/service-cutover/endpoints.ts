@@ -3,7 +3,7 @@
 import { isActive, type Pod } from "../../../kinds/pod.js";
 import type { Service, ServicePort } from "../../../kinds/service.js";
 import { selects } from "../../../kube/selector.js";
-import { hasPort } from "../../../releases/services.js";
+import { declaresPort, dropsPort, hasPort } from "../../../releases/services.js";
 import type { ClusterView } from "../../../store/cluster-view.js";
 import { NOTHING } from "../../../util/json.js";
 import { spend } from "../../../util/work-budget.js";
@@ -37,4 +37,14 @@ export function isServing({ ready, waitsForGate }: Pod): boolean {
 export function podsOnPorts(pods: readonly Pod[], ports: readonly ServicePort[], cluster: ClusterView): readonly Pod[] {
   if (ports.length === 0 || !cluster.knowsField("Pod", "spec.containers.ports.name")) return pods;
   return pods.filter(({ podSpec }) => ports.some((port) => hasPort(podSpec, port)));
+}
+
+/**
+ * Whether a pod may listen on the port to which traffic moves. It need not declare a number. But it is taken at its
+ * word where it declares the old number instead, or another in place of the one that the old pod declares.
+ */
+export function mayListen({ podSpec }: Pod, port: ServicePort, oldPod: Pod, oldPort: ServicePort | undefined): boolean {
+  if (port.namedTarget !== undefined || oldPort === undefined || oldPort.namedTarget !== undefined) return true;
+  if (declaresPort(podSpec, port)) return true;
+  return !declaresPort(podSpec, oldPort) && !dropsPort(oldPod.podSpec, podSpec, port);
 }

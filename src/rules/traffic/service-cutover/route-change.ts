@@ -3,7 +3,8 @@
 import type { Change } from "../../../change/change.js";
 import type { RouteKind } from "../../../kinds/index.js";
 import type { Route } from "../../../kinds/route.js";
-import { isVisiblyFailing } from "../../../releases/failing.js";
+import type { ServicePort } from "../../../kinds/service.js";
+import { mayStillStart } from "../../../releases/failing.js";
 import { workloadsBehind } from "../../../releases/family-index.js";
 import type { SourceTool } from "../../../senders/recognise.js";
 import { deployToolOf } from "../../../senders/recognise.js";
@@ -14,6 +15,7 @@ import type { Context, Finding } from "../../rule.js";
 import { whyNotReady } from "../../shared/phrases.js";
 import type { BackendState, Target } from "./backend-states.js";
 import { statesOf } from "./backend-states.js";
+import { mayListen } from "./endpoints.js";
 import { waitForPods } from "./fixes.js";
 import type { OldBackend } from "./old-backend.js";
 import { blockedBy, factsOfOldBackend, wantedBehind } from "./old-backend.js";
@@ -63,11 +65,13 @@ function isUnserved(backend: BackendState | undefined): backend is Unserved {
 }
 
 function outageOf(move: Move, states: ReadonlyMap<string, BackendState>, context: Context): Outage | undefined {
-  const stateOf = ({ target }: Pick<Share, "target">): BackendState | undefined => target && states.get(target.key);
+  const found = ({ target }: Pick<Share, "target">): BackendState | undefined => target && states.get(target.key);
+  const from = move.from.map(found);
+  const stateOf = (share: Pick<Share, "target">): BackendState | undefined => afterMove(found(share), from);
   const target = move.gaining.find((each) => isUnserved(stateOf({ target: each })));
   const backend = stateOf({ target });
   if (target === undefined || !isUnserved(backend)) return undefined;
-  const old = move.from.map(stateOf).flatMap((each): OldBackend | readonly never[] => {
+  const old = from.flatMap((each): OldBackend | readonly never[] => {
     if (each?.state === "ready") return each;
     const service = backend.state === "no-port" && each && "service" in each ? each.service : undefined;
     return service && wantedBehind(service, context).length > 0 ? { service, ports: NONE, pods: NONE } : NONE;
@@ -83,6 +87,21 @@ function outageOf(move: Move, states: ReadonlyMap<string, BackendState>, context
     part,
     hasOnlyUnready: move.to.every((each) => stateOf(each)?.state === "unready"),
   };
+}
+
+/** Ready pods serve nothing on a port number that only their next template declares. */
+function afterMove(
+  backend: BackendState | undefined,
+  from: readonly (BackendState | undefined)[],
+): BackendState | undefined {
+  const old = from.find((each) => each?.state === "ready");
+  const [oldPod] = old?.pods ?? NONE;
+  if (backend?.state !== "ready" || old === undefined || oldPod === undefined) return backend;
+  const { service, ports, pods } = backend;
+  const [first] = ports;
+  const listens = (port: ServicePort): boolean => pods.some((pod) => mayListen(pod, port, oldPod, old.ports[0]));
+  if (first === undefined || from.includes(backend) || ports.some(listens)) return backend;
+  return { state: "absent", service, lack: `has no pod that declares its targetPort ${first.targetNumber}` };
 }
 
 function findingOf(
@@ -133,7 +152,7 @@ function findingOf(
     message: `${subject}, which has ${lack}.`,
     fix: waitForPods(service, path, tool),
     path,
-    liftedBy: [{ role: "route", objects, isStarting: !pods.some((each) => isVisiblyFailing(each, context)) }],
+    liftedBy: [{ role: "route", objects, isStarting: pods.every((each) => mayStillStart(each, context)) }],
     ...blocked,
   };
 }

@@ -6,14 +6,14 @@ import type { Service, ServicePort } from "../../../kinds/service.js";
 import { formatSelector } from "../../../kube/selector.js";
 import type { Workload } from "../../../kube/workload.js";
 import { isVisiblyFailing } from "../../../releases/failing.js";
-import { declaresPort, dropsPort, portName } from "../../../releases/services.js";
+import { portName } from "../../../releases/services.js";
 import { deployToolOf } from "../../../senders/recognise.js";
 import { NONE, NOTHING, sameValue } from "../../../util/json.js";
 import { listOf, plural } from "../../../util/text.js";
 import type { Context, Finding } from "../../rule.js";
 import { whyNotReady } from "../../shared/phrases.js";
 import { judgeDroppedPorts, movesRoutedPort } from "./dropped-port.js";
-import { isServing, podsBehind, podsOnPorts, prefetchPods } from "./endpoints.js";
+import { isServing, mayListen, podsBehind, podsOnPorts, prefetchPods } from "./endpoints.js";
 import { reselect, waitForPods } from "./fixes.js";
 import { blockedBy, factsOfOldBackend } from "./old-backend.js";
 
@@ -83,13 +83,7 @@ function judgeMove(
   const lost = moved.find((port) => {
     const old = oldPortOf(port);
     const wasServed = !keepsEndpoint || (old !== undefined && podsOnPorts(serving, [old], cluster).length > 0);
-    // A pod that declares the old number and not the new one is taken at its word. So is one that declares another
-    // number in place of the one that the serving pods declare.
-    const listens = ({ podSpec }: Pod): boolean =>
-      port.namedTarget !== undefined ||
-      old === undefined ||
-      declaresPort(podSpec, port) ||
-      !(declaresPort(podSpec, old) || dropsPort(first.podSpec, podSpec, port));
+    const listens = (pod: Pod): boolean => mayListen(pod, port, first, old);
     return wasServed && !podsOnPorts(selected, [port], cluster).filter(isServing).some(listens);
   });
   if (lost === undefined) return NONE;
