@@ -46,6 +46,8 @@ export class Steps {
   /** The objects whose delete has been refused although the whole release ran. */
   private readonly leftOver = new Set<string>();
 
+  private hasRemoved = false;
+
   constructor(private readonly play: Play) {
     this.sent = [...play.first];
   }
@@ -80,6 +82,7 @@ export class Steps {
 
   private async remove(object: Manifest): Promise<string | undefined> {
     this.play.trace.push(`STEP: delete ${idOf(object)} by hand`);
+    this.hasRemoved = true;
     return (await this.play.ns.delete(object)).message || undefined;
   }
 
@@ -90,11 +93,12 @@ export class Steps {
     return objects;
   }
 
-  /** After an interim release has gone through, the wanted one is sent again. False if it was the wanted one. */
+  /** After an interim release or a delete by hand, the wanted release is sent again. False if there was neither. */
   resume(): boolean {
-    const wasInterim = this.interim.size > 0;
+    const isDue = this.interim.size > 0 || this.hasRemoved;
     this.interim.clear();
-    return wasInterim;
+    this.hasRemoved = false;
+    return isDue;
   }
 
   /** Resolves to whether any denial gave a step. A step that changes an object counts for more than one that holds it back. */
