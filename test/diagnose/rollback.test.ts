@@ -169,22 +169,22 @@ test.for([
   expect(/others now use 200m of the 300m/.test(text.replace(/\s+/g, " "))).toBe(!isOffered);
 });
 
+const PENDING = { status: unschedulable("Insufficient cpu") };
+const CRASHING = { nodeName: "a", status: waiting("CrashLoopBackOff") };
+const AUTOSCALER = manifest("ConfigMap", "cluster-autoscaler-status", {}, { namespace: "kube-system" });
 test.for([
-  ["a larger pod", { requests: { cpu: "2" } }, {}, false],
-  ["a smaller pod that does not fit either", { requests: { cpu: "750m" } }, {}, false],
-  ["a pod that fits", { requests: { cpu: "500m" } }, {}, true],
-  ["a pod that may preempt", { requests: { cpu: "2" }, pod: { priorityClassName: "high" } }, {}, true],
-  ["a pod that an empty node would take, unlike the new one", { requests: { cpu: "2" } }, { cpu: "8" }, true],
-])("others have filled the node, and the earlier revision has %s", async ([, earlier, requests, isOffered]) => {
-  const releases = [{ ...SERVED, ...earlier }, { requests: { cpu: "1", ...requests } }];
-  const [web, old, set] = history(releases);
+  ["a larger pod", { requests: { cpu: "2" } }, PENDING, [], false],
+  ["a larger pod than one that crashes", { requests: { cpu: "2" } }, CRASHING, [], false],
+  ["a smaller pod that does not fit either", { requests: { cpu: "750m" } }, PENDING, [], false],
+  ["a pod that fits", { requests: { cpu: "500m" } }, PENDING, [], true],
+  ["a pod that may preempt", { requests: { cpu: "2" }, pod: { priorityClassName: "high" } }, PENDING, [], true],
+  ["an autoscaler to add a node", { requests: { cpu: "2" } }, CRASHING, [AUTOSCALER], true],
+])("others have filled the node, and the earlier revision has %s", async ([, earlier, failed, around, isOffered]) => {
+  const [web, old, set] = history([{ ...SERVED, ...earlier }, { requests: { cpu: "1" } }]);
   const other = replicaSetOf(deployment("other", { requests: { cpu: "3500m" } }), "r1", { replicas: 1 });
-  const pods = [
-    podOf(set, "web-1", { status: unschedulable("Insufficient cpu") }),
-    podOf(other, "other-1", { nodeName: "a" }),
-  ];
+  const pods = [podOf(set, "web-1", failed), podOf(other, "other-1", { nodeName: "a" })];
   const high = manifest("PriorityClass", "high", { value: 1000 });
-  const { cures, text } = await why([web, old, set, ...pods, high, node("a", { cpu: "4" })]);
+  const { cures, text } = await why([web, old, set, ...pods, high, node("a", { cpu: "4" }), ...around]);
   expect(cures.includes(undo("deployment/web", 1))).toBe(isOffered);
   expect(/Others have taken its room.*other-1 \(3500m\)/s.test(text.replace(/\s+/g, " "))).toBe(!isOffered);
 });

@@ -1,8 +1,10 @@
 /** Reads a workload and its pods, and says how far its rollout is. */
+
 import { CACHED_KINDS, KINDS, type Kind, type RecordOf } from "../../kinds/index.js";
 import type { Node } from "../../kinds/node.js";
 import { belongsTo, isActive, type Pod } from "../../kinds/pod.js";
 import type { Named } from "../../kube/meta.js";
+import type { PodSpec } from "../../kube/pod-spec.js";
 import type { Workload } from "../../kube/workload.js";
 import { byName, currentReplicaSet, oldestFirst } from "../../releases/order.js";
 import { replicaSetsOf } from "../../store/owned.js";
@@ -10,9 +12,10 @@ import { InputError } from "../../util/input-error.js";
 import { NONE } from "../../util/json.js";
 import { pluralOf, type Source } from "../source.js";
 import type { Inquiry, RolloutState } from "./explanation.js";
-import { MOST_NODES_READ } from "./room.js";
 
 /** Only an unschedulable pod needs these, and the nodes. */
+/** Each costs a list of its pods. */
+export const MOST_NODES_READ = 8;
 const AUTOSCALER_KINDS: readonly Kind[] = ["NodePool", "AutoscalerStatus"];
 const OTHER_KINDS = CACHED_KINDS.filter((kind) => kind !== "Node" && !AUTOSCALER_KINDS.includes(kind));
 
@@ -52,11 +55,15 @@ export async function readRollout(workload: Workload, { source, policy }: Inquir
 
 export async function nodesFor(pods: readonly Pod[], source: Source): Promise<Node[] | undefined> {
   const pending = pods.find((pod) => isActive(pod) && pod.unschedulable !== undefined)?.podSpec;
-  if (pending === undefined) return undefined;
+  return pending && sampleNodes(pending, pods, source);
+}
+
+/** Nodes for a pod of this spec. Those that run `pods` come first. */
+export async function sampleNodes(spec: PodSpec, pods: readonly Pod[], source: Source): Promise<Node[] | undefined> {
   // A DaemonSet's pod names its node in an affinity.
-  const named = pending.nodeAffinity?.flatMap(({ fields }) => fields.flatMap(({ values }) => values)) ?? NONE;
+  const named = spec.nodeAffinity?.flatMap(({ fields }) => fields.flatMap(({ values }) => values)) ?? NONE;
   const hosts = new Set([...named, ...pods.flatMap(({ podSpec }) => podSpec.nodeName ?? NONE)]);
-  const sample = source.sampleNodes(pending.nodeSelector, [...hosts].slice(0, MOST_NODES_READ));
+  const sample = source.sampleNodes(spec.nodeSelector, [...hosts].slice(0, MOST_NODES_READ));
   const [nodes] = await Promise.all([sample, source.load(AUTOSCALER_KINDS)]);
   return nodes?.toSorted((a, b) => Number(hosts.has(b.name)) - Number(hosts.has(a.name)));
 }

@@ -8,17 +8,17 @@ import { effectivePodsOf, podAsWritten } from "../../scheduling/effective-pod.js
 import { describeFailures, type FilterFailure } from "../../scheduling/filter-failure.js";
 import { FreeRoom } from "../../scheduling/free-room.js";
 import { type NewPod, newPodOf } from "../../scheduling/new-pod.js";
+import { nodeAutoscalingOf } from "../../scheduling/node-autoscaling.js";
 import { podsOf } from "../../scheduling/running-pods.js";
 import { podsOnNode } from "../../store/cluster-view.js";
 import { type LedgerPod, PodLedger } from "../../store/pod-ledger.js";
 import { RecordStore } from "../../store/record-store.js";
 import { compare } from "../../util/compare.js";
-import { NONE, sameValue } from "../../util/json.js";
+import { NONE } from "../../util/json.js";
 import { listOf } from "../../util/text.js";
 import type { RolloutState } from "./explanation.js";
+import { MOST_NODES_READ, sampleNodes } from "./rollout.js";
 
-/** Each costs a list of its pods. */
-export const MOST_NODES_READ = 8;
 /** The scheduler's reasons that other pods can cause. They only decide whether a way out is suggested. */
 const CROWDING = /Insufficient|Too many pods|free ports|anti-affinity|topology spread|ReadWriteOncePod|volume count/;
 
@@ -39,14 +39,15 @@ interface Survey {
 }
 
 export async function roomFor(pending: Pod, rollout: RolloutState): Promise<Room> {
-  const pod = toNewPod(pending);
+  const { namespace, labels, podSpec } = pending;
+  const pod: NewPod = { namespace, labels, effective: podAsWritten(podSpec) };
   const asked = entriesOf(pod.effective.requests).filter(([name, amount]) => name !== "pods" && amount > 0n);
   const asks = listOf(asked.map(([name, amount]) => `${name} ${formatQuantity(name, amount)}`));
   const unexplained = asks === "" ? NONE : [`Each asks for ${asks}.`];
   const isCrowdedOut = CROWDING.test(pending.unschedulable ?? "");
   if (rollout.nodes === undefined) return { details: unexplained, mayBeHeldByOwnPods: isCrowdedOut };
 
-  const { candidates, read, refusal, fitsWithoutOwnPods } = await survey(pod, rollout);
+  const { candidates, read, refusal, fitsWithoutOwnPods } = await survey(pod, rollout.nodes, rollout);
   const others = candidates > read ? [`That is the nearest fit of the ${read} nodes whose pods were read.`] : NONE;
   return {
     details: refusal === undefined ? unexplained : [refusal, ...others],
@@ -54,27 +55,31 @@ export async function roomFor(pending: Pod, rollout: RolloutState): Promise<Room
   };
 }
 
-/** Where other pods crowd out a workload's pod, says so if they would crowd out one of an earlier template too. */
+/** The same release may have given the room that an earlier template needs to another workload. */
 export async function roomTaken(earlier: PodSpec, rollout: RolloutState): Promise<string | undefined> {
-  const { workload, pods = NONE, source } = rollout;
-  const { cluster } = source.state;
-  const pending = pods.find(({ unschedulable }) => unschedulable !== undefined);
-  // The nodes were listed by the current template's selector, and another priority may preempt.
-  const standing = ({ nodeSelector, priorityClassName }: PodSpec): unknown => [nodeSelector, priorityClassName];
-  if (!pending || !cluster.knows("Node") || !sameValue(standing(earlier), standing(workload.template)))
-    return undefined;
-  // An autoscaler may add a node for the earlier pod, where it has none for this one.
-  if (new FreeRoom(cluster).candidatesFor(toNewPod(pending)).length === 0) return undefined;
-  const [effective] = effectivePodsOf(earlier, workload, cluster);
-  const { candidates, read, refusal, fitsWithoutOwnPods } = await survey(newPodOf(workload, effective), rollout);
+  const { workload, source, policy } = rollout;
+  const { cluster, time } = source.state;
+  const [[effective], [current]] = [
+    effectivePodsOf(earlier, workload, cluster),
+    effectivePodsOf(workload.template, workload, cluster),
+  ];
+  const isLarger = entriesOf(effective.requests).some(([name, amount]) => amount > (current.requests[name] ?? 0n));
+  const isCrowdedOut = rollout.pods?.some(({ unschedulable }) => unschedulable !== undefined);
+  // A pod with a priority may preempt the others.
+  if (!(isLarger || isCrowdedOut) || earlier.priorityClassName) return undefined;
+  const nodes = await sampleNodes(earlier, NONE, source);
+  const isFixed = nodeAutoscalingOf(cluster, policy, time).autoscaler === undefined;
+  if (nodes === undefined || !cluster.knows("Node") || !isFixed) return undefined;
+  const pod = newPodOf(workload, effective);
+  const { candidates, read, refusal, fitsWithoutOwnPods } = await survey(pod, nodes, rollout);
   return refusal && read === candidates && !fitsWithoutOwnPods ? `Others have taken its room. ${refusal}` : undefined;
 }
 
-function toNewPod({ namespace, labels, podSpec }: Pod): NewPod {
-  return { namespace, labels, effective: podAsWritten(podSpec) };
-}
-
-async function survey(pod: NewPod, { nodes = [], pods = NONE, workload, source }: RolloutState): Promise<Survey> {
+async function survey(
+  pod: NewPod,
+  nodes: readonly Node[],
+  { pods = NONE, workload, source }: RolloutState,
+): Promise<Survey> {
   // These may be only a sample of the cluster's nodes, which the state must not take for all.
   const sample = new RecordStore();
   for (const node of nodes) sample.set("Node", node);
