@@ -12,7 +12,7 @@ import { hasMark } from "../senders/marks.js";
 import { isAutomatic, senderOf } from "../senders/recognise.js";
 import { extended } from "../util/json.js";
 import { isHalfAnApply, stopsHalfway } from "./half-apply.js";
-import { holdsRoom } from "./holds-room.js";
+import { holdsRoom, howToGiveUpRoom } from "./holds-room.js";
 import { cannotWait, isAppliedLater, isByOperator, isLiftableInDryRun } from "./lifting-writes.js";
 import type { Situation } from "./situation.js";
 
@@ -37,6 +37,8 @@ interface Exception {
   readonly softens?: (standing: Standing) => boolean;
   /** Stands in for the finding's fix where this exception makes it a warning. */
   readonly advice?: (situation: Situation) => string | undefined;
+  /** Comes before the finding's fix where `strict` denies all the same. */
+  readonly step?: (situation: Situation) => string | undefined;
 }
 
 const ALLOW = { byDefault: "allow", underStrict: "allow" } as const;
@@ -90,7 +92,7 @@ const TABLE = [
   { id: "half-an-apply", ...WARN, applies: isHalfAnApply },
   { id: "stops-halfway", ...WARN, applies: stopsHalfway },
   { id: "cannot-wait", ...WARN_UNLESS_STRICT, applies: cannotWait, advice: howToDeleteLater },
-  { id: "holds-room", ...WARN_UNLESS_STRICT, applies: holdsRoom },
+  { id: "holds-room", ...WARN_UNLESS_STRICT, applies: holdsRoom, step: howToGiveUpRoom },
   { id: "drain", ...WARN, applies: ({ finding }) => finding.intent === "drain" },
   { id: "may-be-parking", ...WARN_UNLESS_STRICT, applies: ({ finding }) => finding.intent === "parking" },
   { id: "may-be-intended", ...WARN_UNLESS_STRICT, applies: ({ finding }) => finding.intent !== undefined },
@@ -128,6 +130,7 @@ export function decide(finding: Finding, given: Omit<Situation, "finding" | "sen
   }
 
   let reason: Reason | undefined;
+  const steps = [howToDeleteLater(situation)];
   for (const exception of EXCEPTIONS) {
     if (!exception.applies?.(situation)) continue;
     const isStrictly = exception.byDefault !== exception.underStrict && isGuardedStrictly(finding, change, context);
@@ -140,10 +143,10 @@ export function decide(finding: Finding, given: Omit<Situation, "finding" | "sen
         reason: exception.id,
       });
     reason ??= exception.id;
+    steps.push(exception.step?.(situation));
   }
   // A fix may end in a command, so nothing follows it.
-  const advice = howToDeleteLater(situation);
-  return extended(finding, { fix: advice ? `${advice} ${finding.fix}` : finding.fix, action: "deny", reason });
+  return extended(finding, { fix: [...steps, finding.fix].filter(Boolean).join(" "), action: "deny", reason });
 }
 
 /** It means waiting for the new pods, which is no use where they lack the room of the old ones. */

@@ -32,6 +32,12 @@ export function holdsRoom(situation: Situation): boolean {
   );
 }
 
+/** A successor that needs the old release's room is never ready before that has gone. */
+export function howToGiveUpRoom({ change }: Situation): string | undefined {
+  if (change.operation !== "DELETE") return undefined;
+  return `If a new pod waits for its room, let the other workloads finish their rollouts, and then remove ${change.ref.name}.`;
+}
+
 /** One Service's outage is not traded for another's, so the holder must have none itself. */
 function keepsServiceDark(holder: Workload, { finding, context }: Situation): boolean {
   const servicesTo = (workload: Workload): Service[] => servicesOf(workload, context.cluster);

@@ -252,8 +252,10 @@ describe("the prune of an old release whose room another workload waits for", ()
       podOf(withPod(mailer, { requests: { cpu: "2" } }), "m", { nodeName: "a" }),
       podOf(large, "new", { status: unschedulable("Insufficient cpu") }),
     ];
-    const cluster = world([node("a", { cpu: "4" }), ...[old, large, mailer].map(mark), ...pods]);
-    expect(await decided(cluster.delete(mark(old)))).toEqual([`unready-successor ${expected}`]);
+    const objects = [node("a", { cpu: "4" }), ...[old, large, mailer].map(mark), ...pods];
+    expect(await decided(world(objects).delete(mark(old)))).toEqual([`unready-successor ${expected}`]);
+    const strictly = await wording(world([...objects, namespace(STRICT)]).delete(mark(old)), "unready-successor");
+    expect(strictly.includes("finish their rollouts, and then remove shop-v1.")).toBe(expected !== "deny");
   });
 });
 
