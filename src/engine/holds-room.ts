@@ -2,7 +2,7 @@
 
 import { isWorkloadChange } from "../change/change.js";
 import type { Service } from "../kinds/service.js";
-import { entriesOf } from "../kube/resources.js";
+import { fitsIn } from "../kube/resources.js";
 import type { Workload } from "../kube/workload.js";
 import { isCopiedFromOwner, isHealthy, isSameObject, wantedPods, wantsPods } from "../kube/workload.js";
 import { FAMILY_KINDS, workloadsBehind } from "../releases/family-index.js";
@@ -16,6 +16,7 @@ import { effectivePodsOf, podAsWritten } from "../scheduling/effective-pod.js";
 import { isSameRelease } from "../senders/marks.js";
 import { NONE } from "../util/json.js";
 import { hasLostItsService, hasNoEndpoint } from "./half-apply.js";
+import { liftingObjects } from "./lifting-writes.js";
 import type { Situation } from "./situation.js";
 
 /** Of the workloads that may be waiting, the newest are looked at. Each costs a round of reads. */
@@ -58,9 +59,9 @@ function keepsServiceDark(holder: Workload, { finding, context }: Situation): bo
 }
 
 /** The neighbour that has the rest of the room has lost its Service to a successor, which will need some too. */
-function isNeighbourReplaced(holder: Workload, { liftedBy = NONE }: Finding, context: Context): boolean {
+function isNeighbourReplaced(holder: Workload, finding: Finding, context: Context): boolean {
   const { cluster } = context;
-  const neighbours = liftedBy.flatMap(({ role, objects = NONE }) => (role === "neighbour" ? objects : NONE));
+  const neighbours = liftingObjects(finding, "neighbour");
   if (neighbours.length === 0) return false;
   const ahead = cluster
     .list("Service", holder.namespace)
@@ -94,9 +95,7 @@ function holdsUpRelease(holder: Workload, { finding: { liftedBy = NONE }, contex
 /** Whether one of its pods asks for more than the pod that will replace it. */
 function hasLargerPod(workload: Workload, context: Context): boolean {
   const [{ requests }] = effectivePodsOf(workload.template, workload, context.cluster);
-  return (livePods(workload, context) ?? NONE).some((pod) =>
-    entriesOf(podAsWritten(pod.podSpec).requests).some(([name, amount]) => amount > (requests[name] ?? 0n)),
-  );
+  return (livePods(workload, context) ?? NONE).some((pod) => !fitsIn(podAsWritten(pod.podSpec).requests, requests));
 }
 
 function isUpdating(workload: Workload): boolean {

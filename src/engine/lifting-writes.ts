@@ -2,7 +2,7 @@
 import { metaOf } from "../change/change.js";
 import type { Meta } from "../kube/meta.js";
 import { isInferred } from "../releases/family.js";
-import type { Lift } from "../rules/rule.js";
+import type { Finding, Lift } from "../rules/rule.js";
 import { hasMark, releaseOf } from "../senders/marks.js";
 import { NONE } from "../util/json.js";
 import type { Situation } from "./situation.js";
@@ -45,7 +45,7 @@ export function isByOperator({ finding, change, context }: Situation): boolean {
   const { liftedBy = NONE, intent, templateFault } = finding;
   const own = metaOf(change);
   const isRepointed = own !== undefined && change.after !== undefined && !("template" in own);
-  const targets = liftedBy.flatMap(({ role, objects = NONE }) => (role === "route" ? objects : NONE));
+  const targets = liftingObjects(finding, "route");
   if (isRepointed && [own, ...targets].some((each) => hasMark(each, "steeringMark"))) return true;
 
   const owner = change.kind === "Pod" ? undefined : own?.owner;
@@ -56,6 +56,11 @@ export function isByOperator({ finding, change, context }: Situation): boolean {
       ? templateFault === "new"
       : isInferred(relation) && objects.some((each) => each.owner?.uid === owner.uid);
   return context.actor === "service-account" && liftedBy.length > 0 && liftedBy.every(isItsOwn);
+}
+
+/** The objects of one role to which a write could lift the finding. */
+export function liftingObjects({ liftedBy = NONE }: Finding, role: Lift["role"]): Meta[] {
+  return liftedBy.flatMap((lift) => (lift.role === role ? (lift.objects ?? NONE) : NONE));
 }
 
 /** Whether the sender applies one of these objects together with the one under review. */

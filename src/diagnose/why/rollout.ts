@@ -13,9 +13,9 @@ import { NONE } from "../../util/json.js";
 import { pluralOf, type Source } from "../source.js";
 import type { Inquiry, RolloutState } from "./explanation.js";
 
-/** Only an unschedulable pod needs these, and the nodes. */
 /** Each costs a list of its pods. */
 export const MOST_NODES_READ = 8;
+/** These, and the nodes, are read only where a pod's room is in question. */
 const AUTOSCALER_KINDS: readonly Kind[] = ["NodePool", "AutoscalerStatus"];
 const OTHER_KINDS = CACHED_KINDS.filter((kind) => kind !== "Node" && !AUTOSCALER_KINDS.includes(kind));
 

@@ -3,7 +3,7 @@ import type { Node } from "../../kinds/node.js";
 import type { Pod } from "../../kinds/pod.js";
 import type { PodSpec } from "../../kube/pod-spec.js";
 import { formatQuantity, type Quantity, UNIT } from "../../kube/quantity.js";
-import { entriesOf } from "../../kube/resources.js";
+import { entriesOf, fitsIn } from "../../kube/resources.js";
 import { effectivePodsOf, podAsWritten } from "../../scheduling/effective-pod.js";
 import { describeFailures, type FilterFailure } from "../../scheduling/filter-failure.js";
 import { FreeRoom } from "../../scheduling/free-room.js";
@@ -63,7 +63,7 @@ export async function roomTaken(earlier: PodSpec, rollout: RolloutState): Promis
     effectivePodsOf(earlier, workload, cluster),
     effectivePodsOf(workload.template, workload, cluster),
   ];
-  const isLarger = entriesOf(effective.requests).some(([name, amount]) => amount > (current.requests[name] ?? 0n));
+  const isLarger = !fitsIn(effective.requests, current.requests);
   const isCrowdedOut = rollout.pods?.some(({ unschedulable }) => unschedulable !== undefined);
   // A pod with a priority may preempt the others.
   if (!(isLarger || isCrowdedOut) || earlier.priorityClassName) return undefined;
